@@ -4,6 +4,7 @@ import { hash } from "node:crypto";
 export const TAGS = {
   namespace: "ebb.dev/namespace",
   listener: "ebb.dev/listener",
+  join: "ebb.dev/join",
   pool: "ebb.dev/pool",
   claim: "ebb.dev/claim",
   raisedMinimum: "ebb.dev/raised-minimum",
@@ -21,6 +22,10 @@ export const WORK_QUEUE = "ebb-work";
 export const RECONCILE_ROLE_PREFIX = "ebb-reconcile-";
 export const SWEEP_ROLE_PREFIX = "ebb-sweep-";
 export const WAKER_FUNCTION = "ebb-waker";
+export const AGENT_FUNCTION = "ebb-agent";
+export const WAKER_SERVICE = { cluster: "ebb", service: "ebb-waker" };
+/** A target on one of these ports is the waker. They lie above those that Linux gives to outgoing connections. */
+export const WAKER_PORTS = { from: 61_000, to: 64_999 };
 export const RESTORE_FUNCTION = "ebb-restore";
 export const WAKER_TABLE = "ebb-waker";
 export const METRIC_NAMESPACE = "ebb";

@@ -8,6 +8,19 @@ const originSchema = z.object({
 });
 export type Origin = z.output<typeof originSchema>;
 
+export const protocolSchema = z.object({
+  kind: z.enum(["http1", "http2", "grpc", "tcp"]),
+  /** The load balancer speaks TLS to its targets. */
+  tls: z.boolean(),
+  /** Each TCP connection begins with a PROXY protocol v2 header. */
+  proxyProtocol: z.boolean(),
+  /** How the group's health check comes. It may differ from its requests in its use of TLS. */
+  healthCheck: z.enum(["HTTP", "HTTPS", "TCP"]),
+});
+
+/** How a load balancer talks to the targets of one group. */
+export type Protocol = z.output<typeof protocolSchema>;
+
 export const routeSchema = z.object({
   wakerGroupArn: z.string(),
   claim: z.string(),
