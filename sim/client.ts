@@ -1,5 +1,5 @@
 import { milliseconds } from "../shared/api/duration.ts";
-import { COPIES_HEADER } from "./cloud/alb.ts";
+import { COPIES_HEADER, SESSION_COOKIE } from "./cloud/alb.ts";
 import type { HttpRequest, HttpResponse } from "./cloud/http.ts";
 import { ANSWER_TIME_HEADER } from "./cloud/task.ts";
 import type { Workload } from "./workload.ts";
@@ -21,6 +21,7 @@ export interface RequestShape {
   body?: string | number;
   /** How long the application takes to answer. */
   takes?: string;
+  userAgent?: string;
 }
 
 /** Is called before a request is sent, and returns the listener for its answer. */
@@ -39,9 +40,16 @@ export function outcomeOf({ status, headers }: HttpResponse, spoke: string, wait
   return waitedMs > 0 ? "held" : "direct";
 }
 
-function requestFor({ host }: Workload, copies: number, shape: RequestShape, takesMs: number): HttpRequest {
-  const { method = "GET", path = "/", body } = shape;
+function requestFor(
+  { host, shape: service }: Workload,
+  copies: number,
+  shape: RequestShape,
+  takesMs: number,
+): HttpRequest {
+  const { method = service.protocol === "grpc" ? "POST" : "GET", path = "/", body, userAgent } = shape;
   const headers: HttpRequest["headers"] = { host: [host], [COPIES_HEADER]: [String(copies)] };
+  if (service.authenticate) headers.cookie = [`${SESSION_COOKIE}-0=signed-in`];
+  if (userAgent) headers["user-agent"] = [userAgent];
   if (takesMs > 0) headers[ANSWER_TIME_HEADER] = [String(takesMs)];
   if (body === undefined) return { method, target: path, headers, body: NO_BODY };
   const isText = typeof body === "string";
@@ -71,4 +79,20 @@ export function sendRequests(
   const response = workload.region.alb.handle(workload.listener, request, CLIENT_ADDRESS);
   if (response instanceof Promise) clock.spawn(response.then(count));
   else count(response);
+}
+
+const RECONNECT_MS = 5000;
+
+/** Keeps a WebSocket open for so long, and opens another whenever it is cut or refused. */
+export async function keepConnected(workload: Workload, forMs: number): Promise<void> {
+  const { alb, place } = workload.region;
+  const until = place.clock.now() + forMs;
+  while (place.clock.now() < until) {
+    const request = requestFor(workload, 1, { method: "GET" }, 0);
+    request.headers.upgrade = ["websocket"];
+    const { connection } = await alb.handle(workload.listener, request, CLIENT_ADDRESS);
+    if (connection) place.clock.spawn(place.clock.sleep(until - place.clock.now()).then(() => connection.close()));
+    if ((await connection?.ended) === "cut") workload.connectionsCut++;
+    await place.clock.sleep(RECONNECT_MS);
+  }
 }

@@ -1,9 +1,10 @@
 import { Metrics } from "@aws-lambda-powertools/metrics";
 import type { SQSBatchResponse, SQSEvent } from "aws-lambda";
-import type { Handler, Powertools } from "../handlers/powertools.ts";
+import { type AgentEvent, type AgentResult, agentHandler } from "../handlers/agent.ts";
+import { type Handler, type Powertools, telemetryFrom } from "../handlers/powertools.ts";
 import { reconcileHandler } from "../handlers/reconcile.ts";
 import { sweepHandler } from "../handlers/sweep.ts";
-import { type WakerEvent, type WakerResult, wakerHandler } from "../handlers/waker.ts";
+import type { AgentContext } from "../shared/agent/context.ts";
 import type { CapacityClaim } from "../shared/api/claim.ts";
 import type { Config, SpokeConfig } from "../shared/api/config.ts";
 import {
@@ -13,23 +14,25 @@ import {
   CLAIM_SOURCE,
   FORWARDED_EVENTS,
   OWNERS_CALLS,
+  WAKER_TASK_EVENTS,
 } from "../shared/api/events.ts";
 import { QUEUE_BATCH_SIZE, QUEUE_MAX_RECEIVES, QUEUE_VISIBILITY_MS } from "../shared/api/limits.ts";
 import {
+  AGENT_FUNCTION,
   forwardingRuleName,
   HUB_BUS,
   METRIC_NAMESPACE,
   RESTORE_FUNCTION,
   spokeRoleName,
-  WAKER_FUNCTION,
+  wakerRoleName,
 } from "../shared/api/names.ts";
 import { KEEP_ALIVE } from "../shared/api/route.ts";
 import { DAY, MINUTE, SECOND } from "../shared/api/time.ts";
+import type { WakerApis } from "../shared/aws/apis.ts";
 import { type Hub, regionOf } from "../shared/controllers/runtime/hub.ts";
 import { MemoryWakerStore } from "../shared/store/memory-waker-store.ts";
 import type { SpokeAccess } from "../shared/store/spoke-access.ts";
 import type { Store } from "../shared/store/store.ts";
-import type { WakerContext } from "../shared/waker/context.ts";
 import type { Cloud, SimulatedClient } from "./cloud/cloud.ts";
 import { EventBus, newEvent } from "./cloud/event-bus.ts";
 import { LambdaFunction } from "./cloud/lambda.ts";
@@ -37,6 +40,7 @@ import { Queue } from "./cloud/queue.ts";
 import type { Region } from "./cloud/region.ts";
 import type { Network } from "./network.ts";
 import { installRestore, runTeardown } from "./spoke-restore.ts";
+import { type WakerParts, WakerService } from "./spoke-waker.ts";
 
 class UnprintedMetrics extends Metrics {
   override publishStoredMetrics(): this {
@@ -48,16 +52,22 @@ class UnprintedMetrics extends Metrics {
 interface InstalledSpoke {
   region: Region;
   wakerStore: MemoryWakerStore;
-  waker: LambdaFunction<WakerEvent, WakerResult>;
+  waker: WakerService;
+  agent: LambdaFunction<AgentEvent, AgentResult>;
 }
 
 export type HubParts = Omit<Hub, "telemetry">;
-export type WakerParts = Omit<WakerContext, "telemetry">;
 
 /** Starts a function's execution environments. Fault simulation replaces it, to wrap all that the code is given. */
 export interface Runtime {
   hub<Event, Result>(name: string, parts: HubParts, load: Loader<HubParts, Event, Result>): Handler<Event, Result>;
-  waker<Event, Result>(parts: WakerParts, load: Loader<WakerParts, Event, Result>): Handler<Event, Result>;
+  agent<Event, Result>(
+    spoke: string,
+    parts: AgentContext,
+    load: Loader<AgentContext, Event, Result>,
+  ): Handler<Event, Result>;
+  /** For one of the waker's tasks, which `crash` kills. */
+  waker(parts: WakerParts, crash: () => void): WakerParts;
 }
 
 type Loader<Parts, Event, Result> = (parts: Parts) => Handler<Event, Result>;
@@ -73,7 +83,11 @@ export class ControlPlane {
   sweeping = true;
   /** Is called with each warning that a handler logs. */
   onWarning: (message: string, fields: Record<string, unknown>) => void = () => {};
-  runtime: Runtime = { hub: (_name, parts, load) => load(parts), waker: (parts, load) => load(parts) };
+  runtime: Runtime = {
+    hub: (_name, parts, load) => load(parts),
+    agent: (_spoke, parts, load) => load(parts),
+    waker: (parts) => parts,
+  };
   readonly #cloud: Cloud;
   readonly #network: Network;
   readonly #home: Region;
@@ -127,39 +141,40 @@ export class ControlPlane {
     const cloud = this.#cloud;
     const region = cloud.region(spoke.account, spoke.region);
     const wakerStore = new MemoryWakerStore();
-    const api = (name: string): SimulatedClient => cloud.client("waker", region, name);
-    const parts = {
+    const names = ["ecs", "appScaling", "elb", "ec2", "ssm", "eventBridge"];
+    const apisOf = (caller: string): WakerApis =>
+      Object.fromEntries(names.map((name) => [name, cloud.client(caller, region, name)])) as Record<
+        keyof WakerApis,
+        SimulatedClient
+      >;
+    const tools = this.#tools("waker");
+    const waker = new WakerService(region, {
       spoke: spoke.name,
       limits: spoke.waker,
-      apis: {
-        ecs: api("ecs"),
-        appScaling: api("appScaling"),
-        elb: api("elb"),
-        ec2: api("ec2"),
-        ssm: api("ssm"),
-        eventBridge: api("eventBridge"),
-      },
+      apis: apisOf("waker"),
       store: wakerStore,
-      transport: this.#network.transportFrom(region),
-      clock: cloud.clock,
-    };
-    const tools = this.#tools("waker");
-    const waker = new LambdaFunction(region.place, {
-      name: WAKER_FUNCTION,
-      load: () => this.runtime.waker(parts, (given) => wakerHandler(given, tools)),
-      concurrency: spoke.waker.concurrency,
+      telemetry: { ...telemetryFrom(tools), count: () => {} },
+      network: (address) => this.#network.forTask(region, address),
+      runtime: (parts, crash) => this.runtime.waker(parts, crash),
+    });
+    const tryConnecting: AgentContext["tryConnecting"] = async (to) => this.#network.tryConnecting(region, "", to);
+    const parts = { apis: apisOf("agent"), store: wakerStore, tryConnecting };
+    const agent = new LambdaFunction(region.place, {
+      name: AGENT_FUNCTION,
+      load: () => this.runtime.agent(spoke.name, parts, (given) => agentHandler(given, tools)),
       inVpc: true,
     });
-    region.functions.set(waker.arn, waker);
+    region.functions.set(agent.arn, agent);
     for (const [kind, pattern] of Object.entries(FORWARDED_EVENTS))
       region.defaultBus.addRule(pattern, this.bus, forwardingRuleName(kind));
-    for (const { pattern } of OWNERS_CALLS) region.defaultBus.addRule(pattern, (event) => waker.invokeLater(event));
-    region.trail.principals.set("waker", { role: "waker", session: WAKER_FUNCTION });
+    for (const pattern of [...OWNERS_CALLS.map((each) => each.pattern), WAKER_TASK_EVENTS])
+      region.defaultBus.addRule(pattern, (event) => agent.invokeLater(event));
+    region.trail.principals.set("waker", { role: wakerRoleName(spoke.region), session: "task" });
     region.trail.principals.set("restore", { role: "restore", session: RESTORE_FUNCTION });
     region.trail.principals.set("reconcile", { role: spokeRoleName(spoke.region), session: "reconcile" });
-    cloud.clock.every(DAY, 0, () => cloud.clock.spawn(waker.invoke(KEEP_ALIVE).catch(() => undefined)));
+    cloud.clock.every(DAY, 0, () => cloud.clock.spawn(agent.invoke(KEEP_ALIVE).catch(() => undefined)));
     installRestore(region, () => this.hubFor("restore").access(spoke), this.#tools("restore"));
-    this.spokes.set(spoke.name, { region, wakerStore, waker });
+    this.spokes.set(spoke.name, { region, wakerStore, waker, agent });
   }
 
   /** Runs the step of deleting a spoke's stack that comes after the hub's role has gone, and before the waker does. */

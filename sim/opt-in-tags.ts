@@ -1,22 +1,26 @@
-import { TAGS } from "../shared/api/names.ts";
+import { TAGS, WAKER_SERVICE } from "../shared/api/names.ts";
+import { localName } from "../shared/store/waker-store.ts";
 import { awsError, type Call } from "./cloud/api.ts";
 import type { Cloud } from "./cloud/cloud.ts";
 import type { Region } from "./cloud/region.ts";
 import type { WriteInput } from "./safety/writes.ts";
 
 function isRefused({ services, scalableTargets, elb }: Region, { caller, operation, input }: Call): boolean {
-  const { cluster, service, ResourceId = "", ListenerArn = "" } = input as WriteInput;
+  const { cluster, service, ResourceId = "", ListenerArn = "", TargetGroupArn = "" } = input as WriteInput;
   const lacks = (tags: Record<string, string> | undefined, key: string): boolean =>
     tags !== undefined && !(key in tags);
   if (operation === "CreateRule") return lacks(elb.listeners.get(ListenerArn)?.tags, TAGS.listener);
   if (caller === "restore") return false;
+  const groupTags = elb.groups.get(TargetGroupArn)?.tags;
+  if (operation.endsWith("egisterTargets")) return lacks(groupTags, TAGS.join) && lacks(groupTags, TAGS.claim);
+  if (`${cluster}/${service}` === localName(WAKER_SERVICE)) return false;
   if (operation === "UpdateService") return lacks(services.get(`${cluster}/${service}`)?.settings.tags, TAGS.namespace);
   return (
     operation === "RegisterScalableTarget" && lacks(scalableTargets.get(ResourceId)?.settings.tags, TAGS.namespace)
   );
 }
 
-/** Refuses what the spoke's roles refuse once a service, its scalable target or its listener has lost its opt-in tag. */
+/** Refuses what the spoke's roles refuse once a service, its scalable target, its target group or its listener has lost its opt-in tag. */
 export function enforceOptInTags(cloud: Cloud): void {
   cloud.intercept((call, proceed) => {
     if (isRefused(cloud.region(call.account, call.region), call))

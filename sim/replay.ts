@@ -110,8 +110,8 @@ function drive(workload: Workload, settings: ReplaySettings, random: Random): ()
       requests,
       units: samples.map(({ units }) => units),
       tasks: samples.map(({ tasks }) => tasks),
-      direct: minutes.map((at) => toTasks.actual(at, at + MINUTE)),
-      viaWaker: minutes.map((at) => region.elb.requestsToFunctions(at, at + MINUTE)),
+      direct: minutes.map((at) => Math.max(0, toTasks.actual(at, at + MINUTE) - region.alb.toRegistered.actual(at, at + MINUTE))),
+      viaWaker: minutes.map((at) => region.alb.toRegistered.actual(at, at + MINUTE)),
     };
   };
 }

@@ -1,13 +1,13 @@
-import type { RuleCondition } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { digest, TAGS } from "../shared/api/names.ts";
 import type { Outcome, SendListener } from "./client.ts";
 import { CapacityProvider } from "./cloud/capacity-provider.ts";
-import { fixedResponse, forwardTo, type Listener, type Rule, type TargetGroup } from "./cloud/elb.ts";
+import type { Listener, Rule, TargetGroup } from "./cloud/elb.ts";
 import type { Application } from "./cloud/http.ts";
 import { splitTarget } from "./cloud/http.ts";
 import type { Region } from "./cloud/region.ts";
 import { Service } from "./cloud/service.ts";
 import { ScalableTarget } from "./cloud/target-tracking.ts";
+import { addRouting, type Routing, type Shape, shiftTraffic, VPC_ID } from "./routing.ts";
 
 export const SERVED_BY_HEADER = "x-served-by";
 const WITH_BODY = ["POST", "PUT", "PATCH"];
@@ -32,7 +32,7 @@ export function builtInApplication(spoke: string, service: string): Application 
   };
 }
 
-export const SIMULATED_VPC = { id: "vpc-0123456789abcdef0", subnets: ["subnet-0123456789abcdef0"] };
+export const SIMULATED_VPC = { id: VPC_ID, subnets: ["subnet-0123456789abcdef0"] };
 
 /** How a team has set a service up. */
 export interface Sizing {
@@ -44,7 +44,7 @@ export interface Sizing {
 
 export const DEFAULT_SIZING: Sizing = { capacity: "ec2", requestsPerTask: 600, minTasks: 2, maxTasks: 100 };
 
-export interface WorkloadSettings extends Partial<Sizing> {
+export interface WorkloadSettings extends Partial<Sizing>, Routing {
   spoke: string;
   cluster: string;
   service: string;
@@ -58,8 +58,6 @@ export interface WorkloadSettings extends Partial<Sizing> {
   zones?: number;
   /** Shares another workload's hosts. */
   provider?: CapacityProvider;
-  /** Shares another workload's load balancer, under a rule of its own. */
-  rule?: { listener?: Listener; priority?: number; conditions?: RuleCondition[] };
 }
 
 export interface Workload {
@@ -70,8 +68,12 @@ export interface Workload {
   provider: CapacityProvider | undefined;
   listener: Listener;
   rule: Rule;
+  /** The one that gets its traffic. */
   group: TargetGroup;
   host: string;
+  shape: Shape;
+  /** How many of its WebSockets have been cut. */
+  connectionsCut: number;
   onSend?: SendListener;
   /** Is called with the outcome of the requests sent to it. */
   onOutcome?: (outcome: Outcome, copies: number) => void;
@@ -102,23 +104,8 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
     minTasks,
     maxTasks,
   } = { ...DEFAULT_SIZING, ...settings };
-  const elbName = elbNameFor(settings);
-  const listener =
-    settings.rule?.listener ??
-    elb.addListener(elb.addLoadBalancer(elbName), "HTTPS", fixedResponse(404), { [TAGS.listener]: "true" });
-  const group = elb.addTargetGroup(elbName, {
-    TargetType: "ip",
-    Protocol: "HTTP",
-    ProtocolVersion: "HTTP1",
-    VpcId: SIMULATED_VPC.id,
-  });
-  const rule = elb.addRule(listener, {
-    priority: settings.rule?.priority ?? 50_000,
-    conditions: settings.rule?.conditions ?? [{ Field: "path-pattern", PathPatternConfig: { Values: ["/*"] } }],
-    actions: forwardTo(group),
-    tags: {},
-  });
-  listener.history = [];
+  const routing = addRouting(region, elbNameFor(settings), settings);
+  const { listener, rule, group } = routing;
 
   const provider =
     settings.provider ??
@@ -126,9 +113,17 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   if (provider) provider.group.maxSize = Math.max(provider.group.maxSize, 2 * maxTasks);
   const application = settings.application ?? builtInApplication(spoke, name);
   const tags = { [TAGS.namespace]: namespace };
+  const blueGreen = routing.idle && {
+    by: settings.deployments === "codeDeploy" ? ("CODE_DEPLOY" as const) : ("ECS" as const),
+    idle: routing.idle,
+    shiftTo(live: TargetGroup, idle: TargetGroup): void {
+      shiftTraffic(region, listener, live, idle);
+      workload.group = live;
+    },
+  };
   const service = new Service(
     place,
-    { cluster, name, capacity: provider ?? region.fargate, targetGroups: [group], application, tags },
+    { cluster, name, capacity: provider ?? region.fargate, targetGroups: [group], application, tags, blueGreen },
     settings.tasks ?? minTasks,
   );
   const scaling = new ScalableTarget(place, service, {
@@ -143,9 +138,11 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   });
   region.services.set(`${cluster}/${name}`, service);
   region.scalableTargets.set(`service/${cluster}/${name}`, scaling);
-  return {
+  const workload: Workload = {
     spoke,
     region,
+    shape: settings,
+    connectionsCut: 0,
     service,
     scaling,
     provider,
@@ -154,4 +151,5 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
     group,
     host: settings.host ?? "app.example.test",
   };
+  return workload;
 }

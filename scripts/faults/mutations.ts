@@ -142,7 +142,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "requests spill across residency zones",
     rule: 10,
-    file: "shared/fronts/copied-rule/spill-paths.ts",
+    file: "shared/fronts/waker/spill-paths.ts",
     find: "!sameResidency(service.config, cover.config)",
     replace: "false",
   },

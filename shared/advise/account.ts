@@ -8,7 +8,6 @@ import { describeScaling, scalingGoal } from "../aws/scaling.ts";
 import { describeServices } from "../aws/services.ts";
 import { describeTargetGroup } from "../aws/target-groups.ts";
 import { METRIC_LAG_MS } from "../demand/requests/rates.ts";
-import { applicationLoadBalancerOf } from "../fronts/copied-rule/preflight.ts";
 import { describePricedTask } from "../operate/costs/priced-task.ts";
 import { type Prices, taskHourPrice } from "../operate/prices.ts";
 import type { AdviceInput, Candidate, Sizing } from "./candidates.ts";
@@ -49,8 +48,8 @@ async function metricSources({ place, view }: Found): Promise<MetricSource[]> {
   const arns = [...new Set(view.groups.map(({ arn }) => arn))];
   const groups = await Promise.all(arns.map((arn) => describeTargetGroup(place.apis.elb, arn)));
   return groups.flatMap((group) => {
-    const loadBalancerArn = group && applicationLoadBalancerOf(group);
-    return loadBalancerArn ? [{ loadBalancerArn, groupArn: group.arn }] : [];
+    const loadBalancerArn = group?.loadBalancerArns.find((arn) => arn.includes(":loadbalancer/app/"));
+    return group && loadBalancerArn ? [{ loadBalancerArn, groupArn: group.arn }] : [];
   });
 }
 

@@ -5,6 +5,7 @@ import { claimName, ecsName, label, textLike } from "./fields.ts";
 
 export const API_VERSION = "ebb.dev/v1alpha1";
 export const COLD_START_COST = "45m";
+export const LONGEST_HOLD = "5m";
 
 const claimSpoke = z
   .strictObject({
@@ -81,9 +82,7 @@ export const commonFields = z.strictObject({
       policy: z
         .enum(["Fixed", "Adaptive"])
         .default("Fixed")
-        .describe(
-          "Fixed sleeps after a set time; Adaptive learns when. The waker carries no WebSocket and no body over 1 MB.",
-        ),
+        .describe("Fixed sleeps after a set time; Adaptive learns when."),
       after: durationBetween("1m", "7d")
         .default("30m")
         .describe(
@@ -99,8 +98,12 @@ export const commonFields = z.strictObject({
         .min(1)
         .optional()
         .describe(
-          "Sleep only while the load balancer has fewer open connections than this, since an open WebSocket makes no requests. The count covers both sides of the whole load balancer, so allow for keep-alives and other services.",
+          "Sleep only while the load balancer has fewer open connections than this, in place of ebb's own check for WebSockets and streams. The count covers both sides of the whole load balancer, so allow for keep-alives and other services.",
         ),
+      cutConnections: z
+        .boolean()
+        .optional()
+        .describe("Sleep although WebSockets or streams may be open. They are cut when the tasks have drained."),
     })
     .prefault({}),
   spill: z
@@ -114,7 +117,11 @@ export const commonFields = z.strictObject({
     .prefault({}),
   wake: z
     .strictObject({
-      hold: durationBetween("0s", "5m").default("55s").describe("How long a request waits for a wake before 503."),
+      hold: durationBetween("0s", LONGEST_HOLD)
+        .optional()
+        .describe(
+          `How long a request waits for a wake before 503. By default it is as long as the load balancer's idle timeout allows, up to ${LONGEST_HOLD}.`,
+        ),
     })
     .prefault({}),
   dependsOn: z
@@ -132,7 +139,9 @@ export const commonFields = z.strictObject({
   albIsOnlyDemand: z
     .boolean()
     .default(false)
-    .describe("Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB can also reach the service."),
+    .describe(
+      "Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB that the waker cannot join can also reach the service.",
+    ),
 });
 
 // Kubernetes adds many more fields here. They are dropped, not refused.

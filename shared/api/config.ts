@@ -9,19 +9,51 @@ import { partitionOf } from "./names.ts";
 
 const priorityRange = rangeUpTo(50_000);
 
+export const PREFERRED_PRIORITIES = [
+  { from: 1, to: 99 },
+  { from: 49_000, to: 49_099 },
+];
+
+const DEFAULT_CONCURRENCY = 20_000;
+
+// A limit that is left out makes way for those that are given.
 const wakerLimits = z
   .strictObject({
-    concurrency: z.int().min(3).default(100).describe("The waker's reserved concurrency."),
+    tasks: z
+      .int()
+      .min(1)
+      .max(10)
+      .default(2)
+      .describe("The least number of tasks that run while a claim is enforced here. It grows under load."),
+    concurrency: z
+      .int()
+      .min(3)
+      .optional()
+      .describe(
+        "Requests and connections that may be in the waker at once, held or being passed on; 20000 by default.",
+      ),
     holdsPerSpoke: z
       .int()
       .min(1)
-      .default(60)
-      .describe("Requests that may wait at once in the spoke. It must be below `concurrency`."),
-    holdsPerService: z.int().min(1).default(20).describe("Requests that may wait at once for one service."),
+      .optional()
+      .describe(
+        "Requests that may wait at once in the spoke. It must be below `concurrency`, and is half of it by default.",
+      ),
+    holdsPerService: z
+      .int()
+      .min(1)
+      .optional()
+      .describe("Requests that may wait at once for one service; half of `holdsPerSpoke` by default."),
+  })
+  .transform(({ tasks, holdsPerService: perService, ...given }) => {
+    const concurrency =
+      given.concurrency ?? Math.max(DEFAULT_CONCURRENCY, 2 * (given.holdsPerSpoke ?? perService ?? 0));
+    const holdsPerSpoke = given.holdsPerSpoke ?? Math.max(Math.ceil(concurrency / 2), perService ?? 0);
+    return { tasks, concurrency, holdsPerSpoke, holdsPerService: perService ?? Math.ceil(holdsPerSpoke / 2) };
   })
   .refine((limits) => limits.holdsPerSpoke < limits.concurrency, {
     path: ["holdsPerSpoke"],
-    error: "leaves the waker no execution to answer with. Keep it below concurrency.",
+    error: "leaves the waker no room to pass a request on. Keep it below concurrency.",
   })
   .refine((limits) => limits.holdsPerService <= limits.holdsPerSpoke, {
     path: ["holdsPerService"],
@@ -50,19 +82,20 @@ const spoke = z.strictObject({
     .array(loadBalancerSchema)
     .min(1)
     .max(30)
-    .describe("The Application Load Balancers on which ebb may add rules."),
+    .describe("The Application and Network Load Balancers that may send requests to the waker."),
   rulePriorities: z
     .array(priorityRange)
     .min(1)
-    .default([
-      { from: 1, to: 99 },
-      { from: 49_000, to: 49_099 },
-    ])
-    .describe("Listener rule priorities that only ebb may use."),
+    .optional()
+    .describe(
+      "The only priorities that a copied rule may have. By default ebb prefers 1 to 99 and 49000 to 49099, goes elsewhere if it must, and leaves multiples of 5 to you.",
+    ),
   settle: durationBetween("30s", "10m")
     .default("2m")
-    .describe("How long a listener rule is given to reach every node of the load balancer."),
-  waker: wakerLimits.prefault({}).describe("Each waiting request occupies one Lambda execution."),
+    .describe("How long a listener rule or a new target is given to reach every node of the load balancer."),
+  waker: wakerLimits
+    .prefault({})
+    .describe("The waker's size and limits. Each of its tasks takes an equal share of a limit."),
 });
 
 const operations = z.strictObject({

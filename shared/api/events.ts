@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { claimName, ecsName, label } from "./fields.ts";
+import { WAKER_SERVICE } from "./names.ts";
 
 export const CLAIM_SOURCE = "ebb.hub";
 export const CLAIM_CHANGED = "CapacityClaim Changed";
@@ -33,7 +34,7 @@ export const FORWARDED_EVENTS: Record<string, EventPattern> = {
   Instances: { source: ["aws.autoscaling"], "detail-type": INSTANCE_EVENTS },
 };
 
-/** What a spoke sends to its own waker. A count of 0 on a sleeping service changes nothing, so only these show it. */
+/** What a spoke sends to its own agent. A count of 0 on a sleeping service changes nothing, so only these show it. */
 export const OWNERS_CALLS = Object.entries({
   UpdateService: { source: "aws.ecs", requestParameters: { desiredCount: [{ exists: true }] } },
   RegisterScalableTarget: {
@@ -48,6 +49,13 @@ export const OWNERS_CALLS = Object.entries({
     detail: { eventName: [name], errorCode: [{ exists: false }], requestParameters },
   },
 }));
+
+/** What tells a spoke's agent that one of the waker's tasks has come or gone. */
+export const WAKER_TASK_EVENTS: EventPattern = {
+  source: ["aws.ecs"],
+  "detail-type": [TASK_CHANGED],
+  detail: { group: [`service:${WAKER_SERVICE.service}`] },
+};
 
 export const CLAIM_EVENTS: EventPattern = { source: [CLAIM_SOURCE], "detail-type": [CLAIM_CHANGED, CLAIM_DELETED] };
 
@@ -71,8 +79,31 @@ const claimIdSchema = z.string().refine(
   { error: "is not namespace/name." },
 );
 
-export const demandCauseSchema = z.enum(["Request", "Surge", "SpillFailed", "ResponseTooLarge", "SelfWake"]);
+/** `Stream` wakes nothing. Only the Lambda waker of an earlier release sends `ResponseTooLarge`. */
+export const demandCauseSchema = z.enum([
+  "Request",
+  "Surge",
+  "SpillFailed",
+  "SelfWake",
+  "Evicted",
+  "Unhealthy",
+  "Stream",
+  "ResponseTooLarge",
+]);
 export type DemandCause = z.output<typeof demandCauseSchema>;
+
+const SHOWN_CHARACTERS = 100;
+
+/** A stranger's text, made short and safe to print. What is not plain ASCII is percent-encoded. */
+export function shortened(text: string): string {
+  const plain = text.slice(0, SHOWN_CHARACTERS + 1).replace(/[^ -~]/gu, (character) => escape(character));
+  return plain.length > SHOWN_CHARACTERS ? `${plain.slice(0, SHOWN_CHARACTERS - 3)}...` : plain;
+}
+
+const shownText = z.string().transform(shortened);
+
+export const wakingRequestSchema = z.object({ method: shownText, path: shownText, userAgent: shownText });
+export type WakingRequest = z.output<typeof wakingRequestSchema>;
 
 export const demandDetailSchema = z.object({
   claim: claimIdSchema,
@@ -80,6 +111,7 @@ export const demandDetailSchema = z.object({
   service: ecsName,
   cause: demandCauseSchema,
   at: z.iso.datetime(),
+  request: wakingRequestSchema.optional(),
 });
 export type DemandDetail = z.output<typeof demandDetailSchema>;
 

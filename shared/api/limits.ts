@@ -8,8 +8,9 @@ export const LEASE_MS = RECONCILE_TIMEOUT_MS + 10 * SECOND;
 export const QUEUE_VISIBILITY_MS = 60 * SECOND;
 export const QUEUE_MAX_RECEIVES = 10;
 export const QUEUE_BATCH_SIZE = 10;
-// The longest hold, and then the application's own answer.
-export const WAKER_TIMEOUT_MS = 15 * MINUTE;
+export const AGENT_TIMEOUT_MS = 30 * SECOND;
+// The most that Fargate allows between asking a task to stop and killing it.
+export const WAKER_STOP_TIMEOUT_MS = 120 * SECOND;
 // The hub waits this long for a function's answer.
 export const RESTORE_TIMEOUT_MS = 10 * SECOND;
 export const TEARDOWN_TIMEOUT_MS = 15 * MINUTE;

@@ -21,7 +21,6 @@ export const AUDIT_TABLE = "ebb-audit";
 export const WORK_QUEUE = "ebb-work";
 export const RECONCILE_ROLE_PREFIX = "ebb-reconcile-";
 export const SWEEP_ROLE_PREFIX = "ebb-sweep-";
-export const WAKER_FUNCTION = "ebb-waker";
 export const AGENT_FUNCTION = "ebb-agent";
 export const WAKER_SERVICE = { cluster: "ebb", service: "ebb-waker" };
 /** A target on one of these ports is the waker. They lie above those that Linux gives to outgoing connections. */
@@ -63,6 +62,10 @@ export function spokeRoleArn({ account, region }: Location): string {
   return `arn:${partitionOf(region)}:iam::${account}:role/${spokeRoleName(region)}`;
 }
 
+export function wakerRoleName(region: string): string {
+  return `ebb-waker-task-${region}`;
+}
+
 /** How a person enters a spoke: an auditor only reads, and an operator may also undo what ebb did. */
 export type PersonRole = "auditor" | "operator";
 
@@ -74,8 +77,8 @@ export function personRoleArn(role: PersonRole, { account, region }: Location): 
   return `arn:${partitionOf(region)}:iam::${account}:role/${personRoleName(role, region)}`;
 }
 
-export function wakerArn({ account, region }: Location): string {
-  return `arn:${partitionOf(region)}:lambda:${region}:${account}:function:${WAKER_FUNCTION}`;
+export function agentArn({ account, region }: Location): string {
+  return `arn:${partitionOf(region)}:lambda:${region}:${account}:function:${AGENT_FUNCTION}`;
 }
 
 export function restoreFunctionArn({ account, region }: Location): string {

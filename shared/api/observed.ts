@@ -1,4 +1,4 @@
-import type { ServiceName } from "./names.ts";
+import { type ServiceName, WAKER_PORTS } from "./names.ts";
 import type { Suspension } from "./state.ts";
 
 /** What AWS said, in ebb's terms. Adapters produce these and decisions read them. */
@@ -21,12 +21,14 @@ export interface ServiceView {
   restarting?: boolean;
   tags: Record<string, string>;
   daemon: boolean;
-  /** Something other than a rolling ECS deployment moves its traffic. */
+  /** `CODE_DEPLOY`, `EXTERNAL`, or ECS itself. */
+  controller: string;
+  /** Its deployments move traffic between two target groups. */
   shiftsTraffic: boolean;
   launchType: string | undefined;
   providers: string[];
   groups: { arn: string; containerPort: number }[];
-  /** Ways to call it that pass no Application Load Balancer. */
+  /** Ways to call it that pass no target group. */
   otherIngress: string[];
 }
 
@@ -43,6 +45,31 @@ export interface TargetGroupView {
   protocol: string | undefined;
   protocolVersion: string | undefined;
   vpcId: string | undefined;
+  /** `ip`, `instance` or `lambda`. */
+  targetType: string | undefined;
+  ipv6: boolean;
+  healthCheck: { protocol: string; port: string; intervalMs: number; status: number };
+}
+
+export interface TargetView {
+  /** An IP address, or an EC2 instance's id. */
+  id: string;
+  port: number;
+  /** `healthy`, `initial`, `unhealthy`, `draining`, `unused` or `unavailable`. */
+  state: string;
+}
+
+export function isWakerPort(port: number): boolean {
+  return port >= WAKER_PORTS.from && port <= WAKER_PORTS.to;
+}
+
+/** A task in bridge mode may have such a port too, but it is registered by its instance. */
+export function isWakerTarget({ id, port }: Pick<TargetView, "id" | "port">): boolean {
+  return isWakerPort(port) && !id.startsWith("i-");
+}
+
+export function isHealthyTask(target: TargetView): boolean {
+  return target.state === "healthy" && !isWakerTarget(target);
 }
 
 /** A rule condition with its values in a fixed order, so that two can be compared. */
@@ -69,12 +96,15 @@ export interface RuleView {
   groups: string[];
   /** Whatever it does besides forwarding, such as `authenticate-oidc`. */
   otherActions: string[];
+  /** Those actions and transforms as ELB gives them, in JSON, for a copy. Undefined if there are none. */
+  steps?: string;
 }
 
 export interface NewRule {
   listenerArn: string;
   priority: number;
   conditions: Condition[];
+  steps?: string;
   wakerGroupArn: string;
 }
 
@@ -86,6 +116,8 @@ export interface AlarmView {
 export interface MetricSource {
   loadBalancerArn: string;
   groupArn: string;
+  /** For a Network Load Balancer: those under which CloudWatch counts the group's flows. */
+  flowDimensions?: Record<string, string>;
 }
 
 export interface Metric {
@@ -115,8 +147,8 @@ export interface TrafficQuery {
   now: number;
   direct: MetricSource[];
   viaWaker: MetricSource[];
-  /** Load balancers whose open connections matter. */
-  connections: string[];
+  /** Those whose load balancers' open connections matter. */
+  connections: MetricSource[];
   cpuOf: ServiceName | undefined;
 }
 
@@ -125,7 +157,8 @@ export interface Traffic {
   start: number;
   direct: number[];
   viaWaker: number[];
-  peakConnections: number;
+  /** By the minute, over the whole of each load balancer, unless a Network Load Balancer counts the group's own. */
+  connections: { active: number[]; opened: number[] };
   meanCpuPercent: number | undefined;
   /** For the Adaptive policy, which needs the minutes since its last read. */
   history?: RequestHistory;

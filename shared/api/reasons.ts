@@ -8,27 +8,25 @@ const PREFLIGHT = {
   ServiceNotFound: "There is no such active service. Check the cluster's name and the service's.",
   HeldByAnotherClaim: "An older claim names the same service. Delete one of the two.",
   TagMissing:
-    "The service, scalable target, listener or Auto Scaling group is not opted in. `ebb doctor` prints the command that tags it.",
+    "The service, its scalable target, its target group or listener, or its Auto Scaling group is not opted in. `ebb doctor` prints the command that tags it.",
   SpokeOutdated:
     "The spoke's role may not use the restore record in Parameter Store. Deploy the spoke's stack from the hub's release.",
-  UnsupportedService:
-    "The service is a daemon, or its deployments move traffic between target groups. Use a replica service with rolling deployments.",
-  NoLoadBalancer: "The service has no rule on an Application Load Balancer that ebb.yaml lists. Add it to the spoke.",
+  UnsupportedService: "The service is a daemon, or has an external deployment controller. Remove it from the claim.",
+  NoLoadBalancer: "No load balancer that ebb.yaml lists sends the service traffic. Add its load balancer to the spoke.",
   UncountedCallers:
     "The service can be called without passing the load balancer. If nothing calls it that way, set `albIsOnlyDemand`.",
-  UnsupportedProtocol: "Its target group uses gRPC or HTTP/2, which the waker cannot carry. Leave the service awake.",
   RuleNotCopyable:
-    "Its listener rule authenticates, rewrites or splits traffic, or the listener uses mutual TLS. Use a plain forwarding rule.",
+    "The waker cannot join its target group, and its listener rule uses OIDC or splits traffic, so it cannot be copied either. The message says what would let the waker join.",
   NoRulePriority:
-    "No reserved priority lies ahead of its rule and behind the other rules that overlap it. Add a range to `rulePriorities`.",
+    "The waker cannot join its target group, and no priority is free ahead of its rule and behind the other rules that overlap it. Let the waker join, or renumber the rules.",
   QuotaFull:
     "The load balancer has no room for the waker's rule or target group as well as a deployment. Remove some, or raise the quota.",
   WakerUnreachable:
-    "The waker could not connect to the tasks, or to the spoke that it would spill to. Check security groups, routes and certificates.",
+    "The waker is not running, or could not connect to the tasks or to the spoke that it would spill to. Check security groups, routes and certificates.",
   PoolCannotRest:
     "Its EC2 hosts could not safely stop and start again. Use a capacity provider with managed scaling, a `targetCapacity` of 100 and managed termination protection. Its group needs a minimum of 0, no warm pool that reuses instances, and `Launch`, `Terminate` and `AlarmNotification` running.",
   HealthBasedRouting:
-    "A Route 53 alias or Global Accelerator judges the load balancer by target health, so an empty target group would take the region out of rotation. Turn that off. ebb checks hourly, in the spoke's own account only.",
+    "A Route 53 alias or Global Accelerator judges the load balancer by target health, and the waker cannot join the target group, so a sleep could take the region out of rotation. Let the waker join, or turn that off. ebb checks hourly, in the spoke's own account only.",
   SpillRefused: "No spoke in `spillTo` can safely take its requests. Fix what the message names, or remove `spillTo`.",
   DependencyCycle: "The `dependsOn` lists form a cycle. Remove one link.",
 };
@@ -46,7 +44,8 @@ const STAYS_AWAKE = {
   StandingBy: "It is an awake spoke's first choice to spill to, and has no warm spoke to spill to itself.",
   CoverScalingUp: "The spoke that will take its requests is still adding tasks for them.",
   CoverAtCapacity: "The spoke that would take its requests may not grow enough. Raise that spoke's scaling maximum.",
-  OpenConnections: "The load balancer has at least `sleep.belowConnections` open connections.",
+  OpenConnections:
+    "A WebSocket, a stream or a long request is open, or may be. To sleep all the same, set `sleep.cutConnections`. It also applies from `sleep.belowConnections` connections up.",
   SleepBudget: "It is waiting its turn under `limits.sleepsPerMinute`.",
   Flapping: "Its last three sleeps were short, so it stays awake for a while. A longer `sleep.after` may suit it.",
   FleetSilent: "Far more services are idle than is usual at this hour. Check that clients can reach you.",
@@ -58,14 +57,15 @@ const SLEEPS = {
   LightTraffic: "Its traffic is light enough to spill to another spoke.",
   Unlikely: "The Adaptive policy expects no request soon.",
   ScaledToZero: "Its own autoscaler stopped its last task. This sleep is not counted as a saving.",
-  Settled: "The waker's rule has had time to spread, so the tasks may stop.",
+  Settled: "The waker has been in front for long enough, so the tasks may stop.",
   TasksStopped: "Its last task has stopped.",
 };
 
 const WAKES = {
   Demand: "A request arrived.",
   TrafficRose: "It has too much traffic to go on spilling.",
-  ResponseTooLarge: "A response was too large to pass through the waker.",
+  WakerUnhealthy:
+    "The waker was missing or unhealthy in front of it. Check that the load balancer's security group may reach the waker's. If the waker had joined the service's target group, the next week's sleeps use a copied rule.",
   CoverFailed: "The spoke that took its requests no longer can.",
   KeepAwake: "A `keepAwake` window is open, or soon will be.",
   Expected: "The Adaptive policy expects a request soon.",
@@ -116,9 +116,12 @@ export const REASON_GROUPS = {
   "ebb's own records": RECORDS,
 };
 
+/** No longer given, but stored records and audit entries may have them. */
+const RETIRED = { UnsupportedProtocol: "", ResponseTooLarge: "" };
+
 /** One list serves the status, the audit trail and the command line. */
 export const reasonSchema = z.enum(
-  namesOf({ ...PREFLIGHT, ...STAYS_AWAKE, ...SLEEPS, ...WAKES, ...HOSTS, ...RECORDS }),
+  namesOf({ ...PREFLIGHT, ...STAYS_AWAKE, ...SLEEPS, ...WAKES, ...HOSTS, ...RECORDS, ...RETIRED }),
 );
 
 export type Reason = z.output<typeof reasonSchema>;

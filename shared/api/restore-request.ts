@@ -10,7 +10,7 @@ export const RESTORE_REQUESTS: EventPattern = { source: [WAKER_SOURCE], "detail-
 export const restoreRequestSchema = z.object({
   cluster: ecsName,
   service: ecsName,
-  /** The service's waker target groups, which show that ebb stands in front of it. */
+  /** The target groups that the waker may be in, which show that ebb stands in front of it. */
   groupArns: z.array(z.string()).max(20),
   count: z.int().min(1).optional(),
   scaling: z
@@ -26,6 +26,10 @@ export const restoreRequestSchema = z.object({
  * A request that names no write asks for whatever the restore record says.
  */
 export type RestoreRequest = z.output<typeof restoreRequestSchema>;
+
+/** For a target group that has lost its opt-in tag while the waker was in it. */
+export const leaveRequestSchema = z.object({ leave: z.string() });
+export type LeaveRequest = z.output<typeof leaveRequestSchema>;
 
 export const restoreReplySchema = z.object({ refusal: z.string().optional() });
 export type RestoreReply = z.output<typeof restoreReplySchema>;

@@ -21,11 +21,27 @@ export const protocolSchema = z.object({
 /** How a load balancer talks to the targets of one group. */
 export type Protocol = z.output<typeof protocolSchema>;
 
+export const groupSettingsSchema = z.object({
+  protocol: protocolSchema,
+  /** The HTTP or gRPC status that passes the group's health check. */
+  healthyStatus: z.int(),
+  checkIntervalMs: z.number(),
+});
+export type GroupSettings = z.output<typeof groupSettingsSchema>;
+
 export const routeSchema = z.object({
+  /** The group that the waker registers in: the service's own, or one of ebb's behind a copied rule. */
   wakerGroupArn: z.string(),
+  /** That group's. A route for the Lambda waker of an earlier release has none, and no waker follows it. */
+  settings: groupSettingsSchema.optional(),
+  /** Set while the waker should be in that group. */
+  attachedAt: z.number().optional(),
+  /** A route never replaces one with a higher version, so a write that lands late changes nothing. */
+  version: z.number().optional(),
   claim: z.string(),
   cluster: z.string(),
   service: z.string(),
+  /** The group whose tasks get the requests. */
   appGroupArn: z.string(),
   tls: z.boolean(),
   holdMs: z.number(),
@@ -52,7 +68,7 @@ export const reachCheckSchema = z.object({
   }),
 });
 
-/** The hub's question to a waker before a sleep: can you connect to these? */
+/** The hub's question to a spoke's agent before a sleep: can the waker connect to these? */
 export type ReachCheck = z.output<typeof reachCheckSchema>;
 
 export const reachReplySchema = z.object({

@@ -4,7 +4,7 @@ import { dnsFindingSchema, dnsScanSchema } from "./dns-scan.ts";
 import { leaderRecordSchema } from "./leader-record.ts";
 import { overrideSchema } from "./override.ts";
 import { whySchema } from "./reasons.ts";
-import { ownersCountSchema, routeSchema } from "./route.ts";
+import { groupSettingsSchema, ownersCountSchema, routeSchema } from "./route.ts";
 
 const time = z.number();
 
@@ -97,13 +97,20 @@ const cycleSchema = z.discriminatedUnion("phase", [
   }),
 ]);
 
-/** A target group of the service, on an Application Load Balancer. */
+/** A target group of the service, on a load balancer. */
 const bindingSchema = z.object({
   groupArn: z.string(),
   loadBalancerArn: z.string(),
   containerPort: z.int(),
   tls: z.boolean(),
   idleTimeoutMs: z.number(),
+  /** Missing only in the discovery of an earlier release, which the next full pass replaces. */
+  settings: groupSettingsSchema.optional(),
+  /** Why the waker cannot join it, and what would let it. */
+  cannotJoin: whySchema.optional(),
+  /** It is one of the two groups of a blue/green service, and may have no traffic. */
+  paired: z.boolean().optional(),
+  flowDimensions: z.record(z.string(), z.string()).optional(),
 });
 
 const listenerSchema = z.object({
@@ -119,8 +126,10 @@ const restoreRecordSchema = z.object({ saved: savedSchema.optional(), minimum: r
 const wakerGroupSchema = z.object({
   arn: z.string(),
   appGroupArn: z.string(),
-  /** False until the function is registered, the last step of creating it. */
+  /** False until its attributes are set, the last step of creating it. */
   ready: z.boolean(),
+  /** It leads to the Lambda waker of an earlier release, and can only be deleted. */
+  lambda: z.boolean().optional(),
   /** The restore record that an earlier release left in its tags. */
   tagged: restoreRecordSchema.optional(),
 });
@@ -169,6 +178,8 @@ const serviceStateSchema = z.object({
   trafficCheck: z.object({ at: time, dueAt: time, why: whySchema }).optional(),
   /** What the Adaptive policy has learned, in that policy's own encoding. */
   policyState: z.string().optional(),
+  /** When the waker last carried a WebSocket or a stream for it. */
+  streamedAt: time.optional(),
   /** The last deployment, or count set by hand. The wait of `sleep.after` starts again from it. */
   changed: z.object({ at: time, reason: z.enum(["Deployment", "ChangedByOthers"]) }).optional(),
 
@@ -181,6 +192,10 @@ const serviceStateSchema = z.object({
   /** When the service's own autoscaler last took it to zero. */
   emptiedAt: time.optional(),
   heldMinimum: heldMinimumSchema.optional(),
+
+  // The front.
+  /** When the waker was last missing or unhealthy in the service's own group. Later sleeps use a copied rule. */
+  joinFailedAt: time.optional(),
 
   // Limits.
   /** How many sleeps in a row were cut short, and when the last was. */
@@ -200,7 +215,7 @@ const serviceStateSchema = z.object({
   discoveryOutdated: z.boolean().optional(),
   /** Its set-up kept it awake at the last pass, so discovery runs more often. */
   failedPreflight: z.boolean().optional(),
-  /** A target group, perhaps no longer the service's, whose waker group the next discovery must look for. */
+  /** A target group, perhaps no longer the service's, whose waker group or route the next discovery must look for. */
   strayGroup: z.string().optional(),
   /** What the waker was last told. */
   routes: z.array(routeSchema),
@@ -310,7 +325,11 @@ const hubRecordSchema = z.object({
 /** The last failover to this hub. Its lease keeps two operators from copying records at once. */
 const failoverRecordSchema = z.object({ kind: z.literal("failover"), appointment: leaderRecordSchema });
 
+/** It has a lease and an audit trail, under which the spoke's waker is started and stopped. */
+const wakerRecordSchema = z.object({ kind: z.literal("waker"), spoke: z.string() });
+
 const otherRecordSchema = z.discriminatedUnion("kind", [
+  wakerRecordSchema,
   poolRecordSchema,
   dnsCheckRecordSchema,
   overridesRecordSchema,
@@ -345,6 +364,7 @@ export type ClaimRecord = z.output<typeof claimFields> & { claim: CapacityClaim 
 export type PoolRecord = z.output<typeof poolRecordSchema>;
 export type DnsCheckRecord = z.output<typeof dnsCheckRecordSchema>;
 export type QuietBaseline = z.output<typeof baselineSchema>;
+export type WakerRecord = z.output<typeof wakerRecordSchema>;
 export type OverridesRecord = z.output<typeof overridesRecordSchema>;
 export type FleetGuardRecord = z.output<typeof fleetGuardRecordSchema>;
 export type HubRecord = z.output<typeof hubRecordSchema>;

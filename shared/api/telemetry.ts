@@ -9,6 +9,7 @@ export type Counter =
   | "CircuitOpen"
   | "RequestsRefused"
   | "SpillsFailed"
+  | "RegistrationsFailed"
   | "SelfWakes";
 
 /** The handlers back this with Powertools; the product code needs no more of it. */

@@ -14,6 +14,7 @@ import { required, tagMap, unless } from "./replies.ts";
 
 const DEFAULT_QUOTA = 100;
 const DEFAULT_IDLE_TIMEOUT_SECONDS = 60;
+const TCP_IDLE_TIMEOUT_MS = 350 * SECOND;
 
 export interface LoadBalancerAddress {
   arn: string;
@@ -60,7 +61,13 @@ export async function describeListeners(elb: Elb, LoadBalancerArn: string): Prom
   });
 }
 
+export function isNetworkLoadBalancer(arn: string): boolean {
+  return arn.includes(":loadbalancer/net/");
+}
+
 export async function idleTimeoutMs(elb: Elb, LoadBalancerArn: string): Promise<number> {
+  // That is the default. A connection that the load balancer gives up on sooner has had nothing sent on.
+  if (isNetworkLoadBalancer(LoadBalancerArn)) return TCP_IDLE_TIMEOUT_MS;
   const { Attributes } = await elb.send(new DescribeLoadBalancerAttributesCommand({ LoadBalancerArn }));
   return Number(tagMap(Attributes)["idle_timeout.timeout_seconds"] ?? DEFAULT_IDLE_TIMEOUT_SECONDS) * SECOND;
 }

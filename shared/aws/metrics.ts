@@ -1,4 +1,9 @@
-import { GetMetricDataCommand, type MetricDataQuery, type MetricDataResult } from "@aws-sdk/client-cloudwatch";
+import {
+  GetMetricDataCommand,
+  ListMetricsCommand,
+  type MetricDataQuery,
+  type MetricDataResult,
+} from "@aws-sdk/client-cloudwatch";
 import { metricDimension } from "../api/names.ts";
 import type { Metric, MetricSource, Traffic, TrafficQuery } from "../api/observed.ts";
 import { MINUTE, startOfMinute } from "../api/time.ts";
@@ -6,6 +11,7 @@ import type { CloudWatch } from "./apis.ts";
 import { allPages } from "./paging.ts";
 
 const ALB = "AWS/ApplicationELB";
+const NLB = "AWS/NetworkELB";
 // Weeks of history in one reply could outlast the call's timeout.
 const POINTS_PER_PAGE = 10_080;
 
@@ -16,23 +22,48 @@ export function metricQuery(Id: string, series: Metric, Period: number): MetricD
   return { Id, MetricStat: { Metric, Period, Stat: series.statistic } };
 }
 
+/** For a Network Load Balancer, a new flow stands for a request. */
 export function requestCountQuery(id: string, source: MetricSource, periodSeconds: number): MetricDataQuery {
   const dimensions = {
     LoadBalancer: metricDimension(source.loadBalancerArn),
     TargetGroup: metricDimension(source.groupArn),
   };
-  return metricQuery(id, { namespace: ALB, name: "RequestCount", dimensions, statistic: "Sum" }, periodSeconds);
+  const series = source.flowDimensions
+    ? { namespace: NLB, name: "NewFlowCount", dimensions: source.flowDimensions }
+    : { namespace: ALB, name: "RequestCount", dimensions };
+  return metricQuery(id, { ...series, statistic: "Sum" }, periodSeconds);
+}
+
+/**
+ * The guide does not say which dimensions go with TargetGroup, and wrong ones would look like silence. So this takes
+ * the ones that CloudWatch lists, or else counts the whole load balancer.
+ */
+export async function flowDimensions(
+  api: CloudWatch,
+  { loadBalancerArn, groupArn }: MetricSource,
+): Promise<Record<string, string>> {
+  const Dimensions = [{ Name: "TargetGroup", Value: metricDimension(groupArn) }];
+  const { Metrics = [] } = await api.send(
+    new ListMetricsCommand({ Namespace: NLB, MetricName: "NewFlowCount", Dimensions }),
+  );
+  const listed = Metrics.map((metric) =>
+    Object.fromEntries((metric.Dimensions ?? []).map(({ Name, Value }) => [Name, Value])),
+  );
+  return listed.find((each) => !each.AvailabilityZone) ?? { LoadBalancer: metricDimension(loadBalancerArn) };
+}
+
+function connectionQueries({ loadBalancerArn, flowDimensions: flows }: MetricSource, index: number): MetricDataQuery[] {
+  const [namespace, dimensions] = flows ? [NLB, flows] : [ALB, { LoadBalancer: metricDimension(loadBalancerArn) }];
+  const [active, opened] = flows
+    ? ["ActiveFlowCount", "NewFlowCount"]
+    : ["ActiveConnectionCount", "NewConnectionCount"];
+  return [
+    metricQuery(`active${index}`, { namespace, name: active, dimensions, statistic: flows ? "Maximum" : "Sum" }, 60),
+    metricQuery(`opened${index}`, { namespace, name: opened, dimensions, statistic: "Sum" }, 60),
+  ];
 }
 
 function queriesFor({ direct, viaWaker, connections, cpuOf }: TrafficQuery): MetricDataQuery[] {
-  const open = connections.map((arn, index) => {
-    const dimensions = { LoadBalancer: metricDimension(arn) };
-    return metricQuery(
-      `open${index}`,
-      { namespace: ALB, name: "ActiveConnectionCount", dimensions, statistic: "Sum" },
-      60,
-    );
-  });
   const cpu = (cpuOf ? [cpuOf] : []).map(({ cluster, service }) => {
     const dimensions = { ClusterName: cluster, ServiceName: service };
     return metricQuery("cpu", { namespace: "AWS/ECS", name: "CPUUtilization", dimensions, statistic: "Average" }, 60);
@@ -40,7 +71,7 @@ function queriesFor({ direct, viaWaker, connections, cpuOf }: TrafficQuery): Met
   return [
     ...direct.map((source, index) => requestCountQuery(`direct${index}`, source, 60)),
     ...viaWaker.map((source, index) => requestCountQuery(`waker${index}`, source, 60)),
-    ...open,
+    ...connections.flatMap(connectionQueries),
     ...cpu,
   ];
 }
@@ -116,7 +147,10 @@ export async function readTraffic(api: CloudWatch, request: TrafficQuery): Promi
     direct: direct.slice((recent - start) / MINUTE),
     viaWaker: viaWaker.slice((recent - start) / MINUTE),
     ...(historyFrom !== undefined && { history: { start, counts: counts() } }),
-    peakConnections: Math.max(...byMinute("open").slice(-5)),
+    connections: {
+      active: byMinute("active").slice((recent - start) / MINUTE),
+      opened: byMinute("opened").slice((recent - start) / MINUTE),
+    },
     meanCpuPercent: cpu.length > 0 ? cpu.reduce((sum, value) => sum + value) / cpu.length : undefined,
   };
 }

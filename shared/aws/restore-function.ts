@@ -2,34 +2,55 @@ import { InvokeCommand } from "@aws-sdk/client-lambda";
 import * as z from "zod";
 import { describeError } from "../api/errors.ts";
 import { restoreFunctionArn } from "../api/names.ts";
-import { type RestoreRequest, restoreReplySchema } from "../api/restore-request.ts";
-import type { SpokeApis } from "./apis.ts";
+import type { TargetView } from "../api/observed.ts";
+import { type LeaveRequest, type RestoreRequest, restoreReplySchema } from "../api/restore-request.ts";
+import type { Lambda, SpokeApis } from "./apis.ts";
 import { isDenial } from "./failures.ts";
 import { required } from "./replies.ts";
 import { setCapacity } from "./service-capacity.ts";
+import { deregisterTargets } from "./target-groups.ts";
 
 const functionErrorSchema = z.object({ errorType: z.string(), errorMessage: z.string() });
 
+/** `refused` is the error that the caller's own try met. `arn` is of anything in the spoke. */
+async function delegate(
+  lambda: Lambda,
+  arn: string,
+  request: RestoreRequest | LeaveRequest,
+  refused: unknown,
+): Promise<void> {
+  const [, , , region, account] = arn.split(":");
+  if (!isDenial(refused) || !region || !account) throw refused;
+  const reply = await lambda.send(
+    new InvokeCommand({ FunctionName: restoreFunctionArn({ account, region }), Payload: JSON.stringify(request) }),
+  );
+  const body: unknown = JSON.parse(new TextDecoder().decode(required(reply.Payload, "Payload")));
+  if (reply.FunctionError) {
+    // Under its own name, so that throttling and an outage are met as they would be in a direct call.
+    const { errorType, errorMessage } = functionErrorSchema.parse(body);
+    throw Object.assign(new Error(errorMessage), { name: errorType });
+  }
+  const { refusal } = restoreReplySchema.parse(body);
+  if (refusal) throw new Error(`${refusal} ${describeError(refused)}`);
+}
+
 /** Makes the writes, or has the spoke's restore function make them if the service is no longer opted in. */
-export async function putBack(
+export function putBack(
   apis: Pick<SpokeApis, "ecs" | "appScaling" | "lambda">,
   request: RestoreRequest,
 ): Promise<void> {
-  try {
-    await setCapacity(apis, request);
-  } catch (error) {
-    const [, , , region, account] = request.groupArns[0]?.split(":") ?? [];
-    if (!isDenial(error) || !region || !account) throw error;
-    const reply = await apis.lambda.send(
-      new InvokeCommand({ FunctionName: restoreFunctionArn({ account, region }), Payload: JSON.stringify(request) }),
-    );
-    const body: unknown = JSON.parse(new TextDecoder().decode(required(reply.Payload, "Payload")));
-    if (reply.FunctionError) {
-      // Under its own name, so that throttling and an outage are met as they would be in a direct call.
-      const { errorType, errorMessage } = functionErrorSchema.parse(body);
-      throw Object.assign(new Error(errorMessage), { name: errorType });
-    }
-    const { refusal } = restoreReplySchema.parse(body);
-    if (refusal) throw new Error(`${refusal} ${describeError(error)}`);
-  }
+  return setCapacity(apis, request).catch((error: unknown) =>
+    delegate(apis.lambda, request.groupArns[0] ?? "", request, error),
+  );
+}
+
+/** The same, for a target group that is no longer opted in. */
+export function deregisterWaker(
+  { elb, lambda }: Pick<SpokeApis, "elb" | "lambda">,
+  groupArn: string,
+  targets: TargetView[],
+): Promise<void> {
+  return deregisterTargets(elb, groupArn, targets).catch((error: unknown) =>
+    delegate(lambda, groupArn, { leave: groupArn }, error),
+  );
 }

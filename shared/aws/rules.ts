@@ -1,4 +1,5 @@
 import {
+  type Action,
   CreateRuleCommand,
   DeleteRuleCommand,
   DescribeRulesCommand,
@@ -52,12 +53,24 @@ function conditionInput({ field: Field, header, values, regexes, query, addressT
   }
 }
 
+type Steps = Pick<Rule, "Actions" | "Transforms">;
+
+/** A copy numbers its actions anew. */
+function withoutOrder({ Actions = [], Transforms }: Steps): Steps {
+  const ordered = Actions.toSorted((one, other) => (one.Order ?? 0) - (other.Order ?? 0));
+  return {
+    Actions: ordered.map(({ Order: _, ...action }) => action),
+    Transforms: Transforms?.length ? Transforms : undefined,
+  };
+}
+
 function ruleView(rule: Rule, listenerArn: string): RuleView {
   const actions = rule.Actions ?? [];
   const forward = actions.find((action) => action.Type === "forward");
   const weighted = forward?.ForwardConfig?.TargetGroups ?? [];
   const targets = weighted.length > 0 ? weighted : [{ TargetGroupArn: forward?.TargetGroupArn, Weight: 1 }];
-  const others = [...actions.filter((action) => action !== forward), ...(rule.Transforms ?? [])];
+  const steps: Steps = { Actions: actions.filter((action) => action !== forward), Transforms: rule.Transforms };
+  const others = [...(steps.Actions ?? []), ...(steps.Transforms ?? [])];
   return {
     arn: required(rule.RuleArn, "RuleArn"),
     listenerArn,
@@ -69,6 +82,7 @@ function ruleView(rule: Rule, listenerArn: string): RuleView {
       .flatMap((each) => each.TargetGroupArn ?? []),
     groups: targets.flatMap((each) => each.TargetGroupArn ?? []),
     otherActions: others.map((each) => each.Type ?? "unknown"),
+    steps: forward && others.length > 0 ? JSON.stringify(withoutOrder(steps)) : undefined,
   };
 }
 
@@ -83,12 +97,15 @@ export async function describeRules(elb: Elb, ListenerArn: string): Promise<Rule
 }
 
 export async function createRule(elb: Elb, claim: string, rule: NewRule): Promise<void> {
+  const { Actions = [], Transforms }: Steps = JSON.parse(rule.steps ?? "{}");
+  const actions: Action[] = [...Actions, { Type: "forward", TargetGroupArn: rule.wakerGroupArn }];
   await elb.send(
     new CreateRuleCommand({
       ListenerArn: rule.listenerArn,
       Priority: rule.priority,
       Conditions: rule.conditions.map(conditionInput),
-      Actions: [{ Type: "forward", TargetGroupArn: rule.wakerGroupArn }],
+      Actions: Actions.length > 0 ? actions.map((action, index) => ({ ...action, Order: index + 1 })) : actions,
+      Transforms,
       Tags: tagList({ [TAGS.claim]: claim }),
     }),
   );

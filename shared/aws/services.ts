@@ -39,26 +39,30 @@ function taskStarts({
 function serviceView(service: Service): ServiceView {
   const deployments = service.deployments ?? [];
   const primary = deployments.find((deployment) => deployment.status === "PRIMARY");
-  const loadBalancers = service.loadBalancers ?? [];
+  // A service that CodeDeploy deploys has task sets in place of deployments.
+  const taskSets = service.taskSets ?? [];
+  const loadBalancers = [service, ...taskSets].flatMap((each) => each.loadBalancers ?? []);
+  const groups = loadBalancers.flatMap(({ targetGroupArn, advancedConfiguration: pair, containerPort = 0 }) =>
+    [targetGroupArn, pair?.alternateTargetGroupArn].flatMap((arn) => (arn ? [{ arn, containerPort }] : [])),
+  );
+  const controller = service.deploymentController?.type ?? "ECS";
   return {
     arn: required(service.serviceArn, "serviceArn"),
     desiredCount: required(service.desiredCount, "desiredCount"),
     runningCount: service.runningCount ?? 0,
     pendingCount: service.pendingCount ?? 0,
-    revision: primary?.id ?? service.taskDefinition ?? "",
+    revision: primary?.id ?? taskSets.find(({ status }) => status === "PRIMARY")?.id ?? service.taskDefinition ?? "",
     taskDefinition: service.taskDefinition,
-    deploying: deployments.length > 1 || primary?.rolloutState === "IN_PROGRESS",
+    deploying: deployments.length > 1 || taskSets.length > 1 || primary?.rolloutState === "IN_PROGRESS",
     ...taskStarts(service),
     tags: Object.fromEntries((service.tags ?? []).map((tag) => [tag.key ?? "", tag.value ?? ""])),
     daemon: service.schedulingStrategy === "DAEMON",
+    controller,
     shiftsTraffic:
-      (service.deploymentController?.type ?? "ECS") !== "ECS" ||
-      loadBalancers.some((each) => each.advancedConfiguration?.alternateTargetGroupArn),
+      controller !== "ECS" || loadBalancers.some((each) => each.advancedConfiguration?.alternateTargetGroupArn),
     launchType: service.launchType,
     providers: (service.capacityProviderStrategy ?? []).flatMap((item) => item.capacityProvider ?? []),
-    groups: loadBalancers.flatMap(({ targetGroupArn: arn, containerPort = 0 }) =>
-      arn ? [{ arn, containerPort }] : [],
-    ),
+    groups: groups.filter(({ arn }, index) => groups.findIndex((each) => each.arn === arn) === index),
     otherIngress: otherIngress(service),
   };
 }

@@ -1,6 +1,8 @@
 import {
   CreateTargetGroupCommand,
   DeleteTargetGroupCommand,
+  DeregisterTargetsCommand,
+  DescribeTargetGroupAttributesCommand,
   DescribeTargetGroupsCommand,
   type DescribeTargetGroupsCommandInput,
   DescribeTargetHealthCommand,
@@ -8,14 +10,15 @@ import {
   RegisterTargetsCommand,
   RemoveTagsCommand,
   type TargetGroup,
-  type TargetHealthDescription,
 } from "@aws-sdk/client-elastic-load-balancing-v2";
-import { wakerGroupName } from "../api/names.ts";
-import type { TargetGroupView } from "../api/observed.ts";
+import { WAKER_PORTS, wakerGroupName } from "../api/names.ts";
+import type { TargetGroupView, TargetView } from "../api/observed.ts";
 import { identityTags, type WakerIdentity } from "../api/restore-tags.ts";
+import type { GroupSettings } from "../api/route.ts";
+import { SECOND } from "../api/time.ts";
 import type { Elb } from "./apis.ts";
 import { allPages } from "./paging.ts";
-import { required, tagList, unless } from "./replies.ts";
+import { required, tagList, tagMap, unless } from "./replies.ts";
 
 const NOT_FOUND = "TargetGroupNotFoundException";
 
@@ -26,6 +29,15 @@ function groupView(group: TargetGroup): TargetGroupView {
     protocol: group.Protocol,
     protocolVersion: group.ProtocolVersion,
     vpcId: group.VpcId,
+    targetType: group.TargetType,
+    ipv6: group.IpAddressType === "ipv6",
+    healthCheck: {
+      protocol: group.HealthCheckProtocol ?? "HTTP",
+      port: group.HealthCheckPort ?? "traffic-port",
+      intervalMs: (group.HealthCheckIntervalSeconds ?? 30) * SECOND,
+      // The first of a list or a range.
+      status: Number.parseInt(group.Matcher?.GrpcCode ?? group.Matcher?.HttpCode ?? "200", 10),
+    },
   };
 }
 
@@ -34,12 +46,12 @@ async function findGroup(elb: Elb, filter: DescribeTargetGroupsCommandInput): Pr
   return group && groupView(group);
 }
 
-export async function listLambdaGroups(elb: Elb): Promise<TargetGroupView[]> {
+export async function listTargetGroups(elb: Elb): Promise<TargetGroupView[]> {
   const groups = await allPages(async (Marker?: string) => {
     const page = await elb.send(new DescribeTargetGroupsCommand({ Marker, PageSize: 400 }));
     return [page.TargetGroups, page.NextMarker];
   });
-  return groups.filter((group) => group.TargetType === "lambda").map(groupView);
+  return groups.map(groupView);
 }
 
 export function describeTargetGroup(elb: Elb, arn: string): Promise<TargetGroupView | undefined> {
@@ -50,36 +62,70 @@ export function findWakerGroup(elb: Elb, identity: WakerIdentity): Promise<Targe
   return findGroup(elb, { Names: [wakerGroupName(identity.claim, identity, identity.appGroupArn)] });
 }
 
-async function targetHealth(elb: Elb, TargetGroupArn: string): Promise<TargetHealthDescription[]> {
+/** A group that is gone has none. */
+export async function describeTargets(elb: Elb, TargetGroupArn: string): Promise<TargetView[]> {
   const reply = await unless(elb.send(new DescribeTargetHealthCommand({ TargetGroupArn })), NOT_FOUND);
-  return reply?.TargetHealthDescriptions ?? [];
+  return (reply?.TargetHealthDescriptions ?? []).map(({ Target, TargetHealth }) => ({
+    id: required(Target?.Id, "target id"),
+    port: Target?.Port ?? 0,
+    // A Network Load Balancer also has `unhealthy.draining`.
+    state: TargetHealth?.State?.split(".").at(-1) ?? "unavailable",
+  }));
 }
 
-/** Each target's id is an IP address or an EC2 instance's id. */
-export async function healthyTargets(elb: Elb, arn: string): Promise<{ id: string; port: number }[]> {
-  return (await targetHealth(elb, arn))
-    .filter((each) => each.TargetHealth?.State === "healthy")
-    .map(({ Target }) => ({ id: required(Target?.Id, "target id"), port: required(Target?.Port, "target port") }));
+type Target = Pick<TargetView, "id" | "port">;
+
+export async function registerTarget(elb: Elb, TargetGroupArn: string, { id, port }: Target): Promise<void> {
+  await elb.send(new RegisterTargetsCommand({ TargetGroupArn, Targets: [{ Id: id, Port: port }] }));
 }
 
-export async function hasTarget(elb: Elb, arn: string): Promise<boolean> {
-  return (await targetHealth(elb, arn)).some((each) => each.TargetHealth?.State !== "draining");
+export async function deregisterTargets(elb: Elb, TargetGroupArn: string, targets: readonly Target[]): Promise<void> {
+  const Targets = targets.map(({ id, port }) => ({ Id: id, Port: port }));
+  await unless(elb.send(new DeregisterTargetsCommand({ TargetGroupArn, Targets })), NOT_FOUND);
+}
+
+export async function groupAttributes(elb: Elb, TargetGroupArn: string): Promise<Record<string, string>> {
+  return tagMap((await elb.send(new DescribeTargetGroupAttributesCommand({ TargetGroupArn }))).Attributes);
+}
+
+// The longest there is, so that the waker's leaving is never harder on a connection than the service's deployments are.
+const DRAIN = { Key: "deregistration_delay.timeout_seconds", Value: "3600" };
+
+export async function isWakerGroupComplete(elb: Elb, arn: string): Promise<boolean> {
+  return (await groupAttributes(elb, arn))[DRAIN.Key] === DRAIN.Value;
+}
+
+/** Those of the waker's own group, for a service whose group has these. */
+export function wakerGroupSettings({ protocol }: GroupSettings): GroupSettings {
+  const healthCheck = protocol.tls ? "HTTPS" : "HTTP";
+  // 12 is what gRPC's default check expects.
+  const healthyStatus = protocol.kind === "grpc" ? 12 : 200;
+  return { protocol: { ...protocol, healthCheck }, healthyStatus, checkIntervalMs: 30 * SECOND };
 }
 
 /** Safe to repeat after a crash between its calls. */
-export async function createWakerGroup(elb: Elb, identity: WakerIdentity, functionArn: string): Promise<void> {
+export async function createWakerGroup(elb: Elb, identity: WakerIdentity): Promise<void> {
   const existing = await findWakerGroup(elb, identity);
-  const create = new CreateTargetGroupCommand({
-    Name: wakerGroupName(identity.claim, identity, identity.appGroupArn),
-    TargetType: "lambda",
-    Tags: tagList(identityTags(identity)),
-  });
-  const TargetGroupArn =
-    existing?.arn ?? required((await elb.send(create)).TargetGroups?.[0]?.TargetGroupArn, "TargetGroupArn");
-  // Without this, repeated headers and query keys lose all values but the last.
-  const Attributes = [{ Key: "lambda.multi_value_headers.enabled", Value: "true" }];
-  await elb.send(new ModifyTargetGroupAttributesCommand({ TargetGroupArn, Attributes }));
-  await elb.send(new RegisterTargetsCommand({ TargetGroupArn, Targets: [{ Id: functionArn }] }));
+  const create = async (): Promise<string> => {
+    const app = required(await describeTargetGroup(elb, identity.appGroupArn), "target group of the service");
+    const Protocol = app.protocol === "HTTPS" ? "HTTPS" : "HTTP";
+    const reply = await elb.send(
+      new CreateTargetGroupCommand({
+        Name: wakerGroupName(identity.claim, identity, identity.appGroupArn),
+        TargetType: "ip",
+        VpcId: app.vpcId,
+        Port: WAKER_PORTS.from,
+        Protocol,
+        ProtocolVersion: app.protocolVersion,
+        HealthCheckProtocol: Protocol,
+        HealthyThresholdCount: 2,
+        Tags: tagList(identityTags(identity)),
+      }),
+    );
+    return required(reply.TargetGroups?.[0]?.TargetGroupArn, "TargetGroupArn");
+  };
+  const TargetGroupArn = existing?.arn ?? (await create());
+  await elb.send(new ModifyTargetGroupAttributesCommand({ TargetGroupArn, Attributes: [DRAIN] }));
 }
 
 export async function deleteWakerGroup(elb: Elb, TargetGroupArn: string): Promise<void> {

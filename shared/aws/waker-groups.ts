@@ -2,13 +2,13 @@ import { elbName, WAKER_GROUP_PREFIX, wakerGroupName } from "../api/names.ts";
 import { identityFromTags, type Tags, type WakerIdentity } from "../api/restore-tags.ts";
 import type { Elb } from "./apis.ts";
 import { describeTags } from "./load-balancers.ts";
-import { listLambdaGroups } from "./target-groups.ts";
+import { listTargetGroups } from "./target-groups.ts";
 
 const WAKER_GROUP_NAME = new RegExp(`^${WAKER_GROUP_PREFIX}[0-9a-f]{24}$`);
 
 /** The groups that have a name such as ebb gives. */
-export async function listWakerGroups(elb: Elb): ReturnType<typeof listLambdaGroups> {
-  return (await listLambdaGroups(elb)).filter(({ arn }) => WAKER_GROUP_NAME.test(elbName(arn)));
+export async function listWakerGroups(elb: Elb): ReturnType<typeof listTargetGroups> {
+  return (await listTargetGroups(elb)).filter(({ arn }) => WAKER_GROUP_NAME.test(elbName(arn)));
 }
 
 /** A group is ebb's only if its name is the one that its tags lead to. Any other is left out. */

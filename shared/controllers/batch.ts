@@ -11,6 +11,7 @@ import { MalformedEventError, workFor } from "./routing.ts";
 import type { Hub } from "./runtime/hub.ts";
 import { underLease } from "./runtime/pass.ts";
 import { enqueue, recordKeyOf, type Work } from "./runtime/work.ts";
+import { wakerPass } from "./waker/pass.ts";
 
 export interface QueueMessage {
   messageId: string;
@@ -23,9 +24,11 @@ async function runPass(hub: Hub, key: string, worker: string, works: Work[]): Pr
   const claims = works.filter((work) => work.type === "claim");
   const pools = works.filter((work) => work.type === "pool");
   const dnsChecks = works.filter((work) => work.type === "edge");
+  const wakers = works.filter((work) => work.type === "waker");
   const samples = works.filter((work) => work.type === "watch");
   const ran = await underLease(hub, { key, worker, works }, (pass) => {
     if (claims.length > 0) return claimPass(pass, claims);
+    if (wakers.length > 0) return wakerPass(pass, wakers);
     if (samples.length > 0) return fleetGuardPass(pass, samples);
     if (works.some((work) => work.type === "overrides")) return overridesPass(pass);
     return pools.length > 0 ? poolPass(pass, pools) : dnsCheckPass(pass, dnsChecks);

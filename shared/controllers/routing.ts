@@ -34,8 +34,8 @@ function fromClaim(hub: Hub, event: events.Envelope): Work[] {
 }
 
 function fromWaker(spoke: SpokeConfig, event: events.Envelope): Work[] {
-  const { claim, cause, at, ...name } = parse(events.demandDetailSchema, event.detail, "demand report");
-  const report = { service: serviceKey({ name: spoke.name, ...name }), cause, at: Date.parse(at) };
+  const { claim, cause, at, request, ...name } = parse(events.demandDetailSchema, event.detail, "demand report");
+  const report = { service: serviceKey({ name: spoke.name, ...name }), cause, at: Date.parse(at), request };
   return [{ type: "claim", claim, report, urgent: spoke.name, trigger: `waker in ${spoke.name}` }];
 }
 

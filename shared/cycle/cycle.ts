@@ -97,7 +97,7 @@ function sleepUnlessBlocked(service: ServiceInstance, input: DecisionInput): Ste
   const sleep = { startedAt: now, cover, revision: revisionOf(service) ?? "" };
   if (input.claim.spec.mode === "Enforce") {
     const step = moveTo(state, { phase: "Diverting", since: now, sleep, front: { is: "attaching" } }, cause);
-    return { ...step, actions: service.front.plan(service)?.attach };
+    return { ...step, actions: service.front.plan({ ...service, state: step.state }, input)?.attach };
   }
   // A dry run names what it would save as a real sleep does, so that savings are counted alike in both modes.
   const { savedScaling: _, ...wouldSave } = service.target.save(service).evidence;
@@ -150,9 +150,9 @@ function divert(service: ServiceInstance, cycle: CycleIn<"Diverting">, input: De
   const giveUp = (message: string): Step => beginWake(service, cycle, why("DivertFailed", message), input);
   const retry = withTimer(now + ATTACH_RETRY_MS);
 
-  const plan = front.plan(service);
-  if (!plan || plan.attach.length > 0) {
-    if (outOfTime) return giveUp("The waker's rule could not be put in place.");
+  const plan = front.plan(service, input);
+  if (!plan || plan.attach.length > 0 || plan.waitingFor) {
+    if (outOfTime) return giveUp(`The waker could not be put in front. ${plan?.waitingFor ?? ""}`.trim());
     const attaching = plan ? { ...cycle, front: { is: "attaching" } as const } : cycle;
     return { state: { ...state, cycle: attaching }, actions: plan?.attach, requeue: retry };
   }
@@ -225,9 +225,9 @@ function retryStop(service: ServiceInstance, cycle: CycleIn<"Draining">, input: 
   if (wokeItself) return giveUp(wokeItself);
   if (!service.seen.selfWake?.ok || now >= cycle.since + STEP_DEADLINE_MS)
     return giveUp(why("CallFailed", "The task count could not be set to 0."));
-  const plan = front.plan(service);
+  const plan = front.plan(service, input);
   if (plan && plan.digest !== cycle.frontDigest)
-    return giveUp(why("RuleChanged", "The waker's listener rule was replaced."));
+    return giveUp(why("RuleChanged", "The waker's listener rule or route was replaced."));
 
   const again = { ...withPendingStop(state, now), cycle: { ...cycle, stop: { ...cycle.stop, at: now } } };
   return (
@@ -282,7 +282,7 @@ function continueWake(given: ServiceInstance, before: CycleIn<"Waking">, input: 
   const service = { ...given, state: { ...progress.state, cycle } };
   if (progress.needs) return undecided(service, { needs: progress.needs }, now);
 
-  const plan = service.front.plan(service);
+  const plan = service.front.plan(service, input);
   const frontMayLeave = progress.front === "detach";
   const frontActions = frontMayLeave
     ? plan?.detach
@@ -339,7 +339,7 @@ function finishWake(service: ServiceInstance, cycle: CycleIn<"Waking">, now: num
 function repair(service: ServiceInstance, input: DecisionInput): Step | undefined {
   const { now } = input;
   const { sleep, restore, scaledDown, state } = service.target.leftOver(service, now);
-  const diverted = Boolean(service.front.plan(service)?.detach.length);
+  const diverted = Boolean(service.front.plan(service, input)?.detach.length);
   if (!scaledDown && !diverted) return undefined;
 
   // The count of 0 may be the autoscaler's, and it would stop the restored task again and again.
@@ -349,7 +349,7 @@ function repair(service: ServiceInstance, input: DecisionInput): Step | undefine
   if (emptied && !canPrevent && !diverted && scaledDown === "count") return undefined;
   const emptiedAt = canPrevent && restore.is !== "notNeeded" ? emptied.at : state.emptiedAt;
 
-  const found = scaledDown ? "The service is still as a sleep left it" : "A waker rule is in front of the service";
+  const found = scaledDown ? "The service is still as a sleep left it" : "The waker is in front of the service";
   const repaired = { ...service, state: { ...state, emptiedAt } };
   return enterWaking(repaired, sleep, restore, why("Repair", `${found}, though it should be awake.`), input);
 }
@@ -359,8 +359,7 @@ function followAutoscaler(service: ServiceInstance, input: DecisionInput): Step 
   const { state, front } = service;
   const { now } = input;
   const stop = scaledToZero(service, input);
-  const plan = stop && front.plan(service);
-  if (!stop || !plan) return undefined;
+  if (!stop || !front.plan(service, input)) return undefined;
   if ("needs" in stop) return undecided(service, stop, now);
 
   const { cycle } = state;
@@ -372,7 +371,7 @@ function followAutoscaler(service: ServiceInstance, input: DecisionInput): Step 
     // The saving is the autoscaler's, not ebb's.
     { ...SCALED_TO_ZERO, evidence: { savedCount: 0 } },
   );
-  return { ...step, actions: plan.attach };
+  return { ...step, actions: front.plan({ ...service, state: step.state }, input)?.attach };
 }
 
 /** Drops a sleep that the spoke shows to have ended or been replaced. `repair` then finds whatever is left of it. */

@@ -55,6 +55,7 @@ export function withObservations(input: DecisionInput): DecisionInput {
       return { ...state, unreachable };
     },
     (service) => service.target.track(service, now),
+    (service) => service.front.track(service, now),
     (service) => (now >= (lastSleepEnds(service) ?? now) ? { ...service.state, lastSleep: undefined } : service.state),
     ({ state }) => withoutLanded(state, now),
     ...input.sources.map((source) => (service: ServiceInstance) => source.track?.(service, input) ?? service.state),
@@ -94,7 +95,7 @@ function standingRequeues(service: ServiceInstance, input: DecisionInput): (Requ
 function withReconciled(decided: ServiceInstance, step: Step, input: DecisionInput): ServiceDecision {
   const target = decided.target.reconcile(decided, input);
   const front = decided.front.reconcile(decided, input);
-  const checked = decided.front.plan(decided) ? warnings(decided, input) : target.state.warnings;
+  const checked = decided.front.plan(decided, input) ? warnings(decided, input) : target.state.warnings;
   const service = { ...decided, state: { ...target.state, warnings: checked } };
   const both = step.note && target.note && { ...step.note, message: `${step.note.message} ${target.note.message}` };
   const moving = !isAwake(service.state) && step.actions?.length;

@@ -1,7 +1,7 @@
 import type { CapacityClaim, ClaimSpoke } from "../api/claim.ts";
 import type { SpokeConfig } from "../api/config.ts";
 import { milliseconds } from "../api/duration.ts";
-import type { DemandCause } from "../api/events.ts";
+import type { DemandCause, WakingRequest } from "../api/events.ts";
 import type { AlarmView, Reading, ScalingView, ServiceView } from "../api/observed.ts";
 import { known } from "../api/observed.ts";
 import type { Why } from "../api/reasons.ts";
@@ -19,7 +19,7 @@ export interface Observation {
   service?: Reading<ServiceView | undefined>;
   scaling?: Reading<ScalingView | undefined>;
   discovery?: Reading<Discovery>;
-  /** Healthy targets in the emptiest of the service's target groups. */
+  /** Healthy tasks in the emptiest of the target groups that get its traffic. The waker is never one. */
   healthy?: Reading<number>;
   alarms?: Reading<ReadonlyMap<string, AlarmView>>;
   selfWake?: Reading<SelfWake | undefined>;
@@ -35,7 +35,7 @@ export interface ServiceInstance {
   config: SpokeConfig | undefined;
   seen: Observation;
   /** What the waker has reported since the last pass. */
-  reports: { cause: DemandCause; at: number }[];
+  reports: { cause: DemandCause; at: number; request?: WakingRequest }[];
   front: Front;
   target: Target;
 }

@@ -47,6 +47,8 @@ interface Checked {
 /** How the front differs from being fully in place, and from being gone. */
 export interface FrontPlan {
   attach: Action[];
+  /** Why it is not in front yet, although nothing may be left to attach. */
+  waitingFor: string | undefined;
   detach: Action[];
   /** Removes only what could take requests that are not the service's. */
   detachDrifted: Action[];
@@ -59,14 +61,16 @@ type SpillOption = { cover: ServiceInstance } & ({ is: "open" | "unknown" } | { 
 /** Who answers while the service sleeps? */
 export interface Front extends Checked {
   warnings(service: ServiceInstance, input: DecisionInput): string[];
+  /** The state, with what the front keeps of this pass's reads. */
+  track(service: ServiceInstance, now: number): ServiceState;
   /** Why there is no room to attach it. */
   quotaProblem(service: ServiceInstance): Why | undefined;
   /** Whether the resources that it needs before it can be attached exist. */
   isReady(service: ServiceInstance): boolean;
   /** Undefined if it was not read. */
-  plan(service: ServiceInstance): FrontPlan | undefined;
-  /** Why it can no longer stand in for the service. `attached` is false while it may still be incomplete. */
-  drift(service: ServiceInstance, attached: boolean): Why | undefined;
+  plan(service: ServiceInstance, input: DecisionInput): FrontPlan | undefined;
+  /** Why it can no longer stand in for the service. */
+  drift(service: ServiceInstance, now: number): Why | undefined;
   /** Each spoke of `spillTo`, in order, with whether requests could be sent there. */
   spillOptions(service: ServiceInstance, input: DecisionInput): SpillOption[];
   /** Whether it may still be sending a waking service's requests to that spoke. */

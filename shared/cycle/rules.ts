@@ -56,7 +56,7 @@ const WAKE_RULES: WakeRule[] = [
   newDeployment,
   // Its set-up has changed so that sleeping is no longer safe.
   preflightFailure,
-  // The front is gone, or no longer matches the service's own routing.
+  // The front is gone or unhealthy, or no longer matches the service's own routing.
   frontDrifted,
   // The spoke that serves its requests no longer can.
   coverFailed,
@@ -103,7 +103,7 @@ const SLEEP_BLOCKERS: BlockRule[] = [
   onlyBeforeDiverting(tooEarlyToMeasure),
   // The front's own resources are still being created.
   onlyBeforeDiverting(frontNotReady),
-  // It has had more requests within sleep.after than it may spill, Adaptive expects some, or connections are open.
+  // It has had more requests within sleep.after than it may spill, Adaptive expects some, or a connection may be open.
   activeOrUnknownDemand("billed"),
   // Too many of the spoke's services are going to sleep in this minute.
   onlyBeforeDiverting(sleepBudget),

@@ -21,7 +21,7 @@ export const DEMAND_SOURCES: readonly Source[] = [
   dependents,
   // The load balancer has counted requests, or the Adaptive policy expects some.
   requests,
-  // The load balancer has more open connections than sleep.belowConnections.
+  // A WebSocket, a stream or a long request is open, or may be.
   connections,
 ];
 

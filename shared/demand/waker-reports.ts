@@ -1,4 +1,4 @@
-import type { DemandCause } from "../api/events.ts";
+import type { DemandCause, WakingRequest } from "../api/events.ts";
 import { why } from "../api/reasons.ts";
 import { isoTime, SECOND } from "../api/time.ts";
 import { IDLE } from "../cycle/interfaces.ts";
@@ -11,13 +11,21 @@ import type { Source } from "./source.ts";
 // The waker's clock is not the hub's.
 const SKEW_MS = 30 * SECOND;
 
-const CAUSES: Record<DemandCause, WakeCause> = {
-  Request: why("Demand", "A request is waiting at the waker."),
+const REQUEST = why("Demand", "A request is waiting at the waker.");
+
+const CAUSES: Record<Exclude<DemandCause, "Stream">, WakeCause> = {
+  Request: REQUEST,
+  ResponseTooLarge: REQUEST,
   Surge: why("TrafficRose", "The waker is spilling more requests than the claim allows."),
   SpillFailed: { ...why("CoverFailed", "The waker could not spill a request."), coverLost: true },
-  ResponseTooLarge: why("ResponseTooLarge", "A response was too large to pass through the waker."),
   SelfWake: SELF_WAKE,
+  Evicted: why("WakerUnhealthy", "Somebody else has deregistered the waker."),
+  Unhealthy: why("WakerUnhealthy", "No task of the waker is running and healthy."),
 };
+
+function naming({ method, path, userAgent }: WakingRequest): string {
+  return `It is ${method} ${path}, ${userAgent ? `from ${JSON.stringify(userAgent)}` : "with no user agent"}.`;
+}
 
 /** The waker reports a request at once, minutes before a metric shows it. */
 export const wakerReports: Source = {
@@ -25,10 +33,14 @@ export const wakerReports: Source = {
 
   evaluate({ state, reports }, { claim }) {
     const sleep = currentSleep(state);
-    const report = sleep && reports.find(({ at }) => at >= sleep.startedAt - SKEW_MS);
-    if (!report) return IDLE;
-    const cooldownMs = report.cause === "Surge" ? dwellMs(claim.spec) : 0;
-    return { is: "active", ...CAUSES[report.cause], cooldownMs, evidence: { reportedAt: isoTime(report.at) } };
+    for (const { cause, at, request } of reports) {
+      if (!sleep || cause === "Stream" || at < sleep.startedAt - SKEW_MS) continue;
+      const wake = CAUSES[cause];
+      const message = request && wake === REQUEST ? `${wake.message} ${naming(request)}` : wake.message;
+      const cooldownMs = cause === "Surge" ? dwellMs(claim.spec) : 0;
+      return { is: "active", ...wake, message, cooldownMs, evidence: { reportedAt: isoTime(at), ...request } };
+    }
+    return IDLE;
   },
 
   track({ state, reports }) {

@@ -5,7 +5,7 @@ import { describeGroup } from "../aws/groups.ts";
 import { describeProviders } from "../aws/hosts.ts";
 import { scalingTags } from "../aws/scaling.ts";
 import type { ServiceInstance } from "../cycle/input.ts";
-import { appRules } from "../fronts/copied-rule/rule-plan.ts";
+import { appRules } from "../fronts/waker/rule-plan.ts";
 import type { Inspector } from "./inspector.ts";
 
 export type Taggable = "service" | "scalableTarget" | "listener" | "autoScalingGroup";

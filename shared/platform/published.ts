@@ -1,4 +1,5 @@
 import type { Config, Operations, SpokeConfig } from "../api/config.ts";
+import { PREFERRED_PRIORITIES } from "../api/config.ts";
 import { networkSchema } from "../api/config-network.ts";
 import { type CloudAccount, cloudAccounts, type PlatformConfig } from "../api/config-platform.ts";
 import { defaultNamespaces, type Tenancy } from "../api/config-tenancy.ts";
@@ -57,7 +58,14 @@ export function factsOf(
   { loadBalancer, isolation, ...network }: Assigned,
 ): SpokeFacts {
   const byDefault = defaultNamespaces({ spokes, platform });
-  const { name, account, region, residency = region, namespaces = byDefault, rulePriorities } = spoke;
+  const {
+    name,
+    account,
+    region,
+    residency = region,
+    namespaces = byDefault,
+    rulePriorities = PREFERRED_PRIORITIES,
+  } = spoke;
   const { taskPorts, endpoints } = spoke.network ?? networkSchema.parse({});
   const inAccount = (id: string): string => providerConfigName({ cloud: "aws", id });
   return {

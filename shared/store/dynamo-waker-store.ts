@@ -1,4 +1,4 @@
-import { DeleteItemCommand, GetItemCommand, PutItemCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
+import { GetItemCommand, PutItemCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
 import type * as z from "zod";
 import { isOpen, type LeaderRecord, leaderRecordSchema } from "../api/leader-record.ts";
 import {
@@ -11,9 +11,9 @@ import {
   selfWakeSchema,
 } from "../api/route.ts";
 import { DAY, SECOND } from "../api/time.ts";
-import { type Dynamo, fromItem, type Item, ifConditionHolds, toItem } from "./dynamo-items.ts";
+import { type Dynamo, fromItem, type Item, ifConditionHolds, scanTable, toItem } from "./dynamo-items.ts";
 import { readable, WAKER_FORMAT } from "./formats.ts";
-import { type Slot, type Targets, targetsSchema, type WakerStore } from "./waker-store.ts";
+import type { Changes, WakerStore } from "./waker-store.ts";
 
 export const WAKER_KEY = "id";
 export const WAKER_TTL = "expires";
@@ -21,10 +21,7 @@ export const WAKER_TTL = "expires";
 /** Key prefixes. IAM tells by them who may write what: the waker can never write a route. */
 export const WAKER_ITEMS = {
   route: "route:",
-  token: "turn:",
-  demand: "demand:",
-  slots: "slots:",
-  targets: "targets:",
+  changes: "changes",
   selfWake: "self-wake:",
   ownersCount: "count:",
   leader: "hub",
@@ -34,10 +31,6 @@ const KEPT_MS = 30 * DAY;
 
 function expiry(from: number): number {
   return Math.ceil((from + KEPT_MS) / SECOND);
-}
-
-function ticket(slot: Slot): string {
-  return `${slot.until} ${slot.id}`;
 }
 
 function itemOf(id: string, fields: object): Item {
@@ -53,62 +46,40 @@ export class DynamoWakerStore implements WakerStore {
     this.#table = table;
   }
 
-  putRoute(route: Route): Promise<void> {
-    return this.#put(WAKER_ITEMS.route + route.wakerGroupArn, route);
+  async putRoute(route: Route): Promise<void> {
+    // One that is detached is kept only to turn late writes away.
+    const expires = route.attachedAt === undefined && route.settings ? expiry(route.version ?? 0) : undefined;
+    const put = new PutItemCommand({
+      TableName: this.#table,
+      Item: itemOf(WAKER_ITEMS.route + route.wakerGroupArn, { ...route, [WAKER_TTL]: expires }),
+      ConditionExpression: "attribute_not_exists(version) OR version <= :version",
+      ExpressionAttributeValues: toItem({ ":version": route.version ?? 0 }),
+    });
+    await ifConditionHolds(this.#dynamo.send(put));
+    await this.#count("routes");
   }
 
   readRoute(wakerGroupArn: string): Promise<Route | undefined> {
     return this.#read(WAKER_ITEMS.route + wakerGroupArn, routeSchema);
   }
 
-  async deleteRoute(wakerGroupArn: string): Promise<void> {
-    await this.#dynamo.send(new DeleteItemCommand(this.#address(WAKER_ITEMS.route + wakerGroupArn)));
-  }
-
-  async takeToken(task: string, now: number, intervalMs: number): Promise<boolean> {
-    const update = new UpdateItemCommand({
-      ...this.#address(WAKER_ITEMS.token + task),
-      UpdateExpression: "SET takenAt = :now",
-      ConditionExpression: "attribute_not_exists(takenAt) OR takenAt <= :before",
-      ExpressionAttributeValues: toItem({ ":now": now, ":before": now - intervalMs }),
+  async listRoutes(): Promise<Route[]> {
+    const items = await scanTable(this.#dynamo, {
+      TableName: this.#table,
+      ConsistentRead: true,
+      FilterExpression: `begins_with(${WAKER_KEY}, :route)`,
+      ExpressionAttributeValues: toItem({ ":route": WAKER_ITEMS.route }),
     });
-    return (await ifConditionHolds(this.#dynamo.send(update))) !== undefined;
+    return items.map((item) => routeSchema.parse(readable(item[WAKER_KEY]?.S, fromItem(item), WAKER_FORMAT)));
   }
 
-  async noteDemand(service: string, sleepStartedAt: number, now: number): Promise<number> {
-    const reply = await this.#dynamo.send(
-      new UpdateItemCommand({
-        ...this.#address(`${WAKER_ITEMS.demand}${service}@${sleepStartedAt}`),
-        UpdateExpression: "SET firstAt = if_not_exists(firstAt, :now), #ttl = :ttl",
-        ExpressionAttributeNames: { "#ttl": WAKER_TTL },
-        ExpressionAttributeValues: toItem({ ":now": now, ":ttl": expiry(now) }),
-        ReturnValues: "ALL_NEW",
-      }),
-    );
-    return Number(reply.Attributes?.firstAt?.N);
+  noteTasksChanged(): Promise<void> {
+    return this.#count("tasks");
   }
 
-  async takeSlot(scope: string, slot: Slot, limit: number, now: number): Promise<boolean> {
-    if (limit < 1) return false;
-    if (await this.#addTicket(scope, slot, limit)) return true;
-    const tickets = (await this.#get(WAKER_ITEMS.slots + scope))?.tickets?.SS ?? [];
-    const expired = tickets.filter((each) => Number.parseFloat(each) <= now);
-    if (expired.length > 0) await this.#removeTickets(scope, expired);
-    // Another execution may have cleared the expired tickets since the first try.
-    if (tickets.length - expired.length >= limit) return false;
-    return this.#addTicket(scope, slot, limit);
-  }
-
-  freeSlot(scope: string, slot: Slot): Promise<void> {
-    return this.#removeTickets(scope, [ticket(slot)]);
-  }
-
-  putTargets(appGroupArn: string, targets: Targets): Promise<void> {
-    return this.#put(WAKER_ITEMS.targets + appGroupArn, targets);
-  }
-
-  readTargets(appGroupArn: string): Promise<Targets | undefined> {
-    return this.#read(WAKER_ITEMS.targets + appGroupArn, targetsSchema);
+  async readChanges(): Promise<Changes> {
+    const item = await this.#get(WAKER_ITEMS.changes);
+    return { routes: Number(item?.routes?.N ?? 0), tasks: Number(item?.tasks?.N ?? 0) };
   }
 
   putSelfWake(service: string, selfWake: SelfWake): Promise<void> {
@@ -150,23 +121,13 @@ export class DynamoWakerStore implements WakerStore {
     await ifConditionHolds(this.#dynamo.send(put));
   }
 
-  async #addTicket(scope: string, slot: Slot, limit: number): Promise<boolean> {
-    const update = new UpdateItemCommand({
-      ...this.#address(WAKER_ITEMS.slots + scope),
-      UpdateExpression: "ADD tickets :ticket",
-      // The SDK may repeat a call whose reply was lost; the repeat must not be refused the place that it took.
-      ConditionExpression: "attribute_not_exists(tickets) OR size(tickets) < :limit OR contains(tickets, :own)",
-      ExpressionAttributeValues: toItem({ ":ticket": new Set([ticket(slot)]), ":own": ticket(slot), ":limit": limit }),
-    });
-    return (await ifConditionHolds(this.#dynamo.send(update))) !== undefined;
-  }
-
-  async #removeTickets(scope: string, tickets: string[]): Promise<void> {
+  async #count(what: keyof Changes): Promise<void> {
     await this.#dynamo.send(
       new UpdateItemCommand({
-        ...this.#address(WAKER_ITEMS.slots + scope),
-        UpdateExpression: "DELETE tickets :tickets",
-        ExpressionAttributeValues: { ":tickets": { SS: tickets } },
+        ...this.#address(WAKER_ITEMS.changes),
+        UpdateExpression: "ADD #counter :one",
+        ExpressionAttributeNames: { "#counter": what },
+        ExpressionAttributeValues: toItem({ ":one": 1 }),
       }),
     );
   }

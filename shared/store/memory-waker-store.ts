@@ -1,60 +1,45 @@
 import { type LeaderRecord, supersedes } from "../api/leader-record.ts";
 import { type OwnersCount, type Route, rankOf, type SelfWake } from "../api/route.ts";
-import type { Slot, Targets, WakerStore } from "./waker-store.ts";
+import type { Changes, WakerStore } from "./waker-store.ts";
 
 export class MemoryWakerStore implements WakerStore {
   readonly #routes = new Map<string, Route>();
-  readonly #tokens = new Map<string, number>();
-  readonly #demand = new Map<string, number>();
-  readonly #slots = new Map<string, Slot[]>();
-  readonly #targets = new Map<string, Targets>();
   readonly #selfWakes = new Map<string, SelfWake>();
   readonly #counts = new Map<string, OwnersCount>();
+  readonly #watchers: (() => void)[] = [];
+  #changes: Changes = { routes: 0, tasks: 0 };
   #leader: LeaderRecord | undefined;
 
   async putRoute(route: Route): Promise<void> {
-    this.#routes.set(route.wakerGroupArn, route);
+    const stored = this.#routes.get(route.wakerGroupArn);
+    if ((stored?.version ?? 0) <= (route.version ?? 0)) this.#routes.set(route.wakerGroupArn, route);
+    this.#count("routes");
   }
 
   async readRoute(wakerGroupArn: string): Promise<Route | undefined> {
     return this.#routes.get(wakerGroupArn);
   }
 
-  async deleteRoute(wakerGroupArn: string): Promise<void> {
-    this.#routes.delete(wakerGroupArn);
+  async listRoutes(): Promise<Route[]> {
+    return [...this.#routes.values()];
   }
 
-  async takeToken(task: string, now: number, intervalMs: number): Promise<boolean> {
-    const last = this.#tokens.get(task);
-    if (last !== undefined && last > now - intervalMs) return false;
-    this.#tokens.set(task, now);
-    return true;
+  async noteTasksChanged(): Promise<void> {
+    this.#count("tasks");
   }
 
-  async noteDemand(service: string, sleepStartedAt: number, now: number): Promise<number> {
-    const key = `${service}@${sleepStartedAt}`;
-    const since = this.#demand.get(key) ?? now;
-    this.#demand.set(key, since);
-    return since;
+  async readChanges(): Promise<Changes> {
+    return this.#changes;
   }
 
-  async takeSlot(scope: string, slot: Slot, limit: number, now: number): Promise<boolean> {
-    const live = (this.#slots.get(scope) ?? []).filter((each) => each.until > now && each.id !== slot.id);
-    if (live.length >= limit) return false;
-    this.#slots.set(scope, [...live, slot]);
-    return true;
+  /** Resolves once the counters differ from these. */
+  changedFrom(seen: Changes | undefined): Promise<void> {
+    return new Promise((resolve) => (seen === this.#changes ? this.#watchers.push(resolve) : resolve()));
   }
 
-  async freeSlot(scope: string, slot: Slot): Promise<void> {
-    this.#slots.set(scope, this.#slots.get(scope)?.filter((each) => each.id !== slot.id) ?? []);
-  }
-
-  async putTargets(appGroupArn: string, targets: Targets): Promise<void> {
-    this.#targets.set(appGroupArn, targets);
-  }
-
-  async readTargets(appGroupArn: string): Promise<Targets | undefined> {
-    return this.#targets.get(appGroupArn);
+  #count(what: keyof Changes): void {
+    this.#changes = { ...this.#changes, [what]: this.#changes[what] + 1 };
+    for (const watcher of this.#watchers.splice(0)) watcher();
   }
 
   async putSelfWake(service: string, selfWake: SelfWake): Promise<void> {

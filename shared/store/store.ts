@@ -68,6 +68,7 @@ export const recordKeys = {
   claim: (id: string): string => `claim:${id}`,
   pool: (spoke: string, provider: string): string => `pool:${spoke}/${provider}`,
   edge: (spoke: string): string => `edge:${spoke}`,
+  waker: (spoke: string): string => `waker:${spoke}`,
   overrides: "overrides",
   watch: "watch",
   hub: "hub",

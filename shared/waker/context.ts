@@ -2,16 +2,20 @@ import type { WakerLimits } from "../api/config.ts";
 import type { Telemetry } from "../api/telemetry.ts";
 import type { Clock } from "../api/time.ts";
 import type { WakerApis } from "../aws/apis.ts";
-import type { WakerStore } from "../store/waker-store.ts";
-import type { Transport } from "./http.ts";
+import type { Changes, WakerStore } from "../store/waker-store.ts";
+import type { Network } from "./exchange.ts";
 
-/** All that a waker touches. Everything here is in its own spoke, so it works with the hub gone. */
+/** All that one task of the waker touches. Everything here is in its own spoke, so it works with the hub gone. */
 export interface WakerContext {
   spoke: string;
-  limits: Pick<WakerLimits, "holdsPerSpoke" | "holdsPerService">;
+  /** The task's private IPv4 address. */
+  address: string;
+  limits: Pick<WakerLimits, "concurrency" | "holdsPerSpoke" | "holdsPerService">;
   apis: WakerApis;
   store: WakerStore;
-  transport: Transport;
+  /** Waits until the table's counters should be read again. The simulator skips the polls that would find no change. */
+  nextPoll(seen: Changes | undefined): Promise<void>;
+  network: Network;
   clock: Clock;
   telemetry: Telemetry;
 }

@@ -1,40 +1,37 @@
 import type { Route } from "../api/route.ts";
 import { SECOND } from "../api/time.ts";
-import type { WakerContext } from "./context.ts";
-import { type Delivery, type Destination, isIdempotent, type ProxyRequest } from "./http.ts";
+import type { RequestHead } from "./exchange.ts";
 
 // The waker's own answer must still beat the load balancer's 504.
 const REPLY_MARGIN_MS = 2 * SECOND;
-// A 502 tells no more than that 504 would, so a request that cannot be refused waits longer for the application.
-const LAST_MOMENT_MS = SECOND / 2;
 // Nothing says how long an answer will take, but an owner with slow ones has a long idle timeout.
-const SHARE_KEPT_FOR_ANSWER = 0.25;
+const SHARE_KEPT_FOR_ANSWER = 0.5;
+const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"]);
+
+/** Nothing is known of what a TCP connection carries. */
+export function isIdempotent(head: RequestHead | undefined): boolean {
+  return head !== undefined && IDEMPOTENT.has(head.method);
+}
 
 /** The time that one request has. The load balancer's idle timeout bounds its hold and its answer together. */
-export class Deadline {
-  readonly arrivedAt: number;
-  readonly holdMs: number;
-  readonly #context: WakerContext;
-  readonly #answerBy: number;
-  readonly #sendBy: number;
+export interface Deadline {
+  holdUntil: number;
+  /** From then on it is refused, and not sent. */
+  sendBy: number;
+  /** When to give up on an answer, for a request that can still be refused after it has been sent. */
+  answerBy?: number;
+}
 
-  constructor(context: WakerContext, { holdMs, idleTimeoutMs }: Route, request: ProxyRequest, arrivedAt: number) {
-    this.#context = context;
-    this.arrivedAt = arrivedAt;
-    const marginMs = isIdempotent(request) ? REPLY_MARGIN_MS : LAST_MOMENT_MS;
-    this.#answerBy = arrivedAt + Math.max(idleTimeoutMs - marginMs, idleTimeoutMs * (1 - SHARE_KEPT_FOR_ANSWER));
-    // A request that is cut off can be refused only if it is safe to repeat. Any other must have time to be answered.
-    this.#sendBy = isIdempotent(request) ? this.#answerBy : arrivedAt + idleTimeoutMs * (1 - SHARE_KEPT_FOR_ANSWER);
-    this.holdMs = Math.min(holdMs, this.#sendBy - arrivedAt);
-  }
-
-  get passed(): boolean {
-    return this.#context.clock.now() >= this.#sendBy;
-  }
-
-  async send(to: Destination, request: ProxyRequest): Promise<Delivery> {
-    const { transport, clock } = this.#context;
-    if (this.passed) return { kind: "notSent", error: "no time is left for an answer" };
-    return transport.send(to, request, this.#answerBy - clock.now());
-  }
+export function deadlineOf(
+  { holdMs, idleTimeoutMs }: Route,
+  head: RequestHead | undefined,
+  arrivedAt: number,
+): Deadline {
+  const lastMoment = arrivedAt + Math.max(idleTimeoutMs - REPLY_MARGIN_MS, idleTimeoutMs * SHARE_KEPT_FOR_ANSWER);
+  if (!head) return { holdUntil: arrivedAt + holdMs, sendBy: lastMoment };
+  // An upload may rightly take longer than the idle timeout, so only a request without a body can be given up on.
+  if (isIdempotent(head) && !head.hasBody)
+    return { holdUntil: arrivedAt + holdMs, sendBy: lastMoment, answerBy: lastMoment };
+  const sendBy = arrivedAt + idleTimeoutMs * (1 - SHARE_KEPT_FOR_ANSWER);
+  return { holdUntil: Math.min(arrivedAt + holdMs, sendBy), sendBy };
 }

@@ -1,102 +1,90 @@
 import { describeError } from "../api/errors.ts";
-import { DEMAND_REPORTED, type DemandCause, type DemandDetail, WAKER_SOURCE } from "../api/events.ts";
+import { DEMAND_REPORTED, type DemandCause, type DemandDetail, shortened, WAKER_SOURCE } from "../api/events.ts";
 import type { Route } from "../api/route.ts";
 import { isoTime, SECOND } from "../api/time.ts";
 import { publish } from "../aws/events.ts";
-import { localName } from "../store/waker-store.ts";
 import type { WakerContext } from "./context.ts";
+import type { RequestHead } from "./exchange.ts";
+import type { Pacer } from "./pacer.ts";
+import { pathOf } from "./replies.ts";
 import { selfWake } from "./self-wake.ts";
 
 const REPORT_EVERY_MS = 10 * SECOND;
-// The hub normally acts within a second or two.
-const HUB_ANSWERS_MS = 5 * SECOND;
 const SELF_WAKE_AFTER_MS = 30 * SECOND;
-// When many services wait, their checks must not use up the ECS quota that the hub is waking them with.
-const SPOKE_SELF_WAKE_MS = 400;
 
-interface Demand {
-  key: string;
-  firstAt: number;
-  triedAt: number;
-  /** Since when demand has gone unanswered, while this execution still owes a try at a self-wake. */
-  unansweredSince?: number;
+/** Never throws: the demand alarm and the self-wake stand behind this. */
+export async function report(
+  { apis, clock, telemetry }: WakerContext,
+  { claim, cluster, service }: Route,
+  cause: DemandCause,
+  head?: RequestHead,
+): Promise<void> {
+  // The query is left out, because it often holds secrets.
+  const request = head && {
+    method: shortened(head.method),
+    path: shortened(pathOf(head)),
+    userAgent: shortened(head.header("user-agent") ?? ""),
+  };
+  const detail: DemandDetail = { claim, cluster, service, cause, at: isoTime(clock.now()), request };
+  await publish(apis.eventBridge, { bus: "default", source: WAKER_SOURCE, detailType: DEMAND_REPORTED, detail }).catch(
+    (error: unknown) => telemetry.warn("Demand could not be reported.", { claim, error: describeError(error) }),
+  );
 }
 
-/** Tells the hub about demand, at most once in ten seconds for a service however many requests there are. */
-export class DemandReporter {
+/**
+ * Tells the hub of a sleeper's demand, once in ten seconds however many requests there are. If that starts no task,
+ * it wakes the service itself, even when the request has long gone.
+ */
+export class Demand {
   readonly #context: WakerContext;
-  readonly #sleeps = new Map<string, Demand>();
+  readonly #pacer: Pacer;
+  readonly #route: () => Route;
+  /** The demand that has not been followed by a check of the service. */
+  #latest: { cause: DemandCause; head: RequestHead | undefined } | undefined;
+  #following = false;
 
-  constructor(context: WakerContext) {
+  constructor(context: WakerContext, pacer: Pacer, route: () => Route) {
     this.#context = context;
+    this.#pacer = pacer;
+    this.#route = route;
   }
 
-  /** Never throws: the request may still be served, and the demand alarm stands behind this. */
-  async raise(route: Route, cause: DemandCause): Promise<void> {
-    const { store, clock } = this.#context;
-    const now = clock.now();
-    const service = localName(route);
-    const key = `${service}@${route.sleepStartedAt}`;
-    const seen = this.#sleeps.get(service);
-    const earlier = seen?.key === key ? seen : undefined;
-    if (earlier && now < earlier.triedAt + REPORT_EVERY_MS) return this.#trySelfWake(route, earlier);
-    const demand: Demand = { ...earlier, key, firstAt: earlier?.firstAt ?? now, triedAt: now };
-    this.#sleeps.set(service, demand);
-
-    // Without the table, each execution speaks for itself.
-    if (!(await store.takeToken(`report ${service}`, now, REPORT_EVERY_MS).catch(() => true))) return;
-    const [since] = await Promise.all([
-      store.noteDemand(service, route.sleepStartedAt, now).catch(() => demand.firstAt),
-      this.#report(route, cause),
-    ]);
-    const overdue = now >= Math.max(since + SELF_WAKE_AFTER_MS, route.selfWakeNotBefore ?? 0);
-    demand.unansweredSince = overdue ? since : undefined;
-    await this.#trySelfWake(route, demand);
+  raise(cause: DemandCause, head?: RequestHead): void {
+    if (this.#latest?.cause !== cause) this.#latest = { cause, head };
+    if (!this.#following) void this.#follow();
   }
 
-  /**
-   * For a request that waited and is about to be turned away. With a short hold that comes before the spoke would
-   * wake itself, and no other request may follow.
-   */
-  async giveUp(route: Route, waitingSince: number): Promise<void> {
-    const { store, clock } = this.#context;
-    const now = clock.now();
-    const due = now >= Math.max(waitingSince + HUB_ANSWERS_MS, route.selfWakeNotBefore ?? 0);
-    if (!due || !(await store.takeToken(`give up ${localName(route)}`, now, HUB_ANSWERS_MS).catch(() => true))) return;
-    await this.#selfWake(route, waitingSince);
-  }
-
-  async #trySelfWake(route: Route, demand: Demand): Promise<void> {
-    const { store, clock } = this.#context;
-    const since = demand.unansweredSince;
-    if (since === undefined || !(await store.takeToken("self-wake", clock.now(), SPOKE_SELF_WAKE_MS).catch(() => true)))
-      return;
-    demand.unansweredSince = undefined;
-    await this.#selfWake(route, since);
-  }
-
-  async #selfWake(route: Route, since: number): Promise<void> {
-    const { telemetry } = this.#context;
-    try {
-      if (await selfWake(this.#context, route, since)) await this.#report(route, "SelfWake");
-    } catch (error) {
-      telemetry.warn("The spoke could not wake the service itself.", {
-        claim: route.claim,
-        error: describeError(error),
-      });
+  async #follow(): Promise<void> {
+    const { clock } = this.#context;
+    const { attachedAt } = this.#route();
+    const since = clock.now();
+    this.#following = true;
+    for (let checkAt = since + SELF_WAKE_AFTER_MS; this.#latest; await clock.sleep(REPORT_EVERY_MS)) {
+      const route = this.#route();
+      const demand = this.#latest;
+      if (route.attachedAt === undefined || route.attachedAt !== attachedAt) break;
+      void report(this.#context, route, demand.cause, demand.head);
+      // The hub may have answered meanwhile that it is waking a dependency first.
+      if (clock.now() < Math.max(checkAt, route.selfWakeNotBefore ?? 0)) continue;
+      this.#latest = undefined;
+      if (await this.#check(since)) checkAt = clock.now() + SELF_WAKE_AFTER_MS;
+      else this.#latest ??= demand;
     }
+    this.#latest = undefined;
+    this.#following = false;
   }
 
-  async #report({ claim, cluster, service }: Route, cause: DemandCause): Promise<void> {
-    const { apis, clock, telemetry } = this.#context;
-    const detail: DemandDetail = { claim, cluster, service, cause, at: isoTime(clock.now()) };
-    await publish(apis.eventBridge, {
-      bus: "default",
-      source: WAKER_SOURCE,
-      detailType: DEMAND_REPORTED,
-      detail,
-    }).catch((error: unknown) =>
-      telemetry.warn("Demand could not be reported.", { claim, error: describeError(error) }),
-    );
+  /** False if it must be tried again. */
+  async #check(since: number): Promise<boolean> {
+    await this.#pacer.turn();
+    const route = this.#route();
+    try {
+      if (await selfWake(this.#context, route, since)) await report(this.#context, route, "SelfWake");
+      return true;
+    } catch (error) {
+      const fields = { claim: route.claim, error: describeError(error) };
+      this.#context.telemetry.warn("The spoke could not wake the service itself.", fields);
+      return false;
+    }
   }
 }

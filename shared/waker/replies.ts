@@ -1,5 +1,9 @@
+// The requests that the waker answers itself, and its answers.
+
+import type { Probe } from "../api/claim.ts";
+import type { GroupSettings } from "../api/route.ts";
 import { SECOND } from "../api/time.ts";
-import type { ProxyRequest, ProxyResponse } from "./http.ts";
+import type { Reply, RequestHead } from "./exchange.ts";
 
 const PAGE_REFRESH_SECONDS = 10;
 
@@ -17,29 +21,55 @@ const WAKING_PAGE = `<!doctype html>
 </html>
 `;
 
-function reply(status: number, type: string, body: string, extra: Record<string, string[]> = {}): ProxyResponse {
-  const headers = { "content-type": [`${type}; charset=utf-8`], "cache-control": ["no-store"], ...extra };
-  return { status, headers, body: Buffer.from(body) };
+function reply(status: number, type: string, body: string, extra: Reply["headers"] = {}): Reply {
+  return { status, headers: { "content-type": `${type}; charset=utf-8`, "cache-control": "no-store", ...extra }, body };
 }
 
-/** Only for a request that the application has not acted on, since it invites a retry. */
-export function comeBackLater(request: ProxyRequest, waitMs: number): ProxyResponse {
+function wantsHtml(head: RequestHead): boolean {
+  return head.header("accept")?.includes("text/html") ?? false;
+}
+
+/** Only for a request that the application has not acted on, or that is safe to repeat, since it invites a retry. */
+export function comeBackLater(head: RequestHead | undefined, waitMs: number): Reply {
   const seconds = Math.min(120, Math.max(5, Math.ceil(waitMs / SECOND)));
-  const retry = { "retry-after": [String(seconds)] };
+  const retry = { "retry-after": String(seconds) };
   // A refresh would turn a form's POST into a GET, so only a GET gets the page.
-  const browser = request.method === "GET" && request.headers.accept?.some((value) => value.includes("text/html"));
-  if (browser) return reply(503, "text/html", WAKING_PAGE, retry);
+  if (head?.method === "GET" && wantsHtml(head)) return reply(503, "text/html", WAKING_PAGE, retry);
   return reply(503, "text/plain", `The service is starting. Try again in ${seconds} seconds.\n`, retry);
 }
 
-export function answerLost(): ProxyResponse {
-  return reply(502, "text/plain", "The request may have been carried out, but its answer could not be delivered.\n");
+export const ANSWER_LOST = reply(
+  502,
+  "text/plain",
+  "The request may have been carried out, but its answer could not be delivered.\n",
+);
+
+export const PROBE_ANSWER = reply(200, "text/plain", "Asleep, and ready to wake.\n", { "x-ebb-state": "asleep" });
+
+export function pathOf({ target }: RequestHead): string {
+  return target.split("?", 1)[0] ?? target;
 }
 
-export function probeAnswer(): ProxyResponse {
-  return reply(200, "text/plain", "Asleep, and ready to wake.\n", { "x-ebb-state": ["asleep"] });
+export function isProbe(head: RequestHead, probes: readonly Probe[]): boolean {
+  if (probes.length === 0 || (head.method !== "GET" && head.method !== "HEAD")) return false;
+  const path = pathOf(head);
+  const agent = head.header("user-agent")?.toLowerCase() ?? "";
+  // A path alone could be one that people visit too.
+  const plain = head.target === path && !head.header("cookie") && !head.header("authorization") && !wantsHtml(head);
+  return probes.some(
+    (probe) => probe.path === path && (probe.userAgent ? agent.includes(probe.userAgent.toLowerCase()) : plain),
+  );
 }
 
-export function badRequest(): ProxyResponse {
-  return reply(400, "text/plain", "The request is not valid HTTP.\n");
+/** A client can send this user agent too, but the load balancer adds a header to whatever it forwards. */
+export function isHealthCheck(head: RequestHead): boolean {
+  return head.header("x-forwarded-proto") === undefined && head.header("user-agent") === "ELB-HealthChecker/2.0";
+}
+
+/** No matcher takes 503. In gRPC, where any code may count as healthy, a failure is an answer that is not gRPC. */
+export function healthAnswer({ protocol, healthyStatus }: GroupSettings, healthy: boolean): Reply {
+  if (!healthy) return { status: 503, headers: {}, body: "" };
+  if (protocol.kind !== "grpc") return { status: healthyStatus, headers: {}, body: "" };
+  const headers = { "content-type": "application/grpc", "grpc-status": String(healthyStatus) };
+  return { status: 200, headers, body: "" };
 }

@@ -1,5 +1,5 @@
 import { WAKER_SOURCE } from "../api/events.ts";
-import { restoreRecordFrom } from "../api/format-1-tags.ts";
+import { mergedRecord } from "../api/restore-record.ts";
 import { RESTORE_REQUESTED, type RestoreRequest } from "../api/restore-request.ts";
 import type { Route } from "../api/route.ts";
 import type { Saved } from "../api/state.ts";
@@ -11,19 +11,14 @@ import { readRestoreParameters } from "../aws/restore-parameters.ts";
 import { describeScaling } from "../aws/scaling.ts";
 import { setCapacity } from "../aws/service-capacity.ts";
 import { describeService } from "../aws/services.ts";
-import { identifyWakerGroups } from "../aws/waker-groups.ts";
 import { localName } from "../store/waker-store.ts";
 import { isSuspendedAtZero, isSwitchedOff, restoreSteps } from "../targets/ecs-service/scaling.ts";
 import type { WakerContext } from "./context.ts";
 
 /** `unreadable` where Parameter Store does not answer, as in a VPC that has no endpoint for it. */
-async function readSaved({ ssm, elb }: WakerApis, route: Route): Promise<Saved | "unreadable" | undefined> {
+async function readSaved({ ssm }: WakerApis, route: Route): Promise<Saved | "unreadable" | undefined> {
   const read = await attempt(readRestoreParameters(ssm, route));
-  const parameters = read.ok ? read.value : [];
-  const groups = parameters.some(({ saved }) => saved)
-    ? []
-    : await identifyWakerGroups(elb, [{ arn: route.wakerGroupArn }]);
-  return restoreRecordFrom(parameters, groups).saved ?? (read.ok ? undefined : "unreadable");
+  return read.ok ? mergedRecord(read.value).saved : "unreadable";
 }
 
 /** The restore function runs outside the VPC, and may scale a service that has lost its opt-in tag. */
@@ -32,7 +27,7 @@ function askRestoreFunction({ eventBridge }: WakerApis, detail: RestoreRequest):
 }
 
 /**
- * Restores a service from its restore record. It only ever adds capacity, and leaves the waker's rule
+ * Restores a service from its restore record. It only ever adds capacity, and leaves the waker in front
  * for the hub to remove. True if there was anything to restore.
  */
 export async function selfWake(context: WakerContext, route: Route, demandSince: number): Promise<boolean> {

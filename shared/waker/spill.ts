@@ -1,16 +1,8 @@
 import type { Origin, Route } from "../api/route.ts";
 import { MINUTE, SECOND } from "../api/time.ts";
 import type { WakerContext } from "./context.ts";
-import type { Deadline } from "./deadline.ts";
-import {
-  type Delivery,
-  type Destination,
-  headerPairs,
-  headersFrom,
-  isIdempotent,
-  type ProxyRequest,
-  type ProxyResponse,
-} from "./http.ts";
+import { isIdempotent } from "./deadline.ts";
+import type { Delivery, Destination, ForwardOptions, RequestHead } from "./exchange.ts";
 
 /** Marks a request that has left one spoke. A waker never spills it again, so it cannot loop. */
 export const SPILLED_HEADER = "x-ebb-spilled-from";
@@ -23,57 +15,70 @@ export function originDestination({ origin, host }: Origin): Destination {
 }
 
 /** The covering load balancer itself, not the application, says that it has nothing to serve with. */
-function isGatewayFailure({ status, headers }: ProxyResponse): boolean {
-  return (status === 502 || status === 503) && (headers.server?.[0]?.startsWith("awselb") ?? false);
+function isGatewayFailure(status: number, header: RequestHead["header"]): boolean {
+  return (status === 502 || status === 503) && (header("server")?.startsWith("awselb") ?? false);
 }
 
-export interface SpillResult {
-  /** Undefined when no cover took the request and it may still be served here. */
-  delivery: Delivery | undefined;
-  coverFailed: boolean;
+/** Whether the request may be sent again, after this try. */
+export function mayRetry(delivery: Delivery, head: RequestHead | undefined): boolean {
+  return delivery.kind === "notSent" || (delivery.kind === "broken" && delivery.resendable && isIdempotent(head));
 }
 
+/** Sends one target group's requests to the spokes that cover for it. */
 export class Spiller {
   readonly #context: WakerContext;
+  readonly #onFailure: () => void;
   readonly #failedAt = new Map<string, number>();
-  readonly #rates = new Map<string, { since: number; count: number }>();
+  readonly #destinations = new WeakMap<Origin, Destination>();
+  #rate = { since: Number.NEGATIVE_INFINITY, count: 0 };
 
-  constructor(context: WakerContext) {
+  constructor(context: WakerContext, onFailure: () => void) {
     this.#context = context;
+    this.#onFailure = onFailure;
   }
 
-  /** Counts the request. True when this execution alone has seen more in a minute than should be spilled. */
+  /** Counts the request. True when this task alone has seen more in a minute than should be spilled. */
   isSurge(route: Route): boolean {
     const now = this.#context.clock.now();
-    const last = this.#rates.get(route.wakerGroupArn);
-    const rate = last && now < last.since + MINUTE ? { ...last, count: last.count + 1 } : { since: now, count: 1 };
-    this.#rates.set(route.wakerGroupArn, rate);
-    return rate.count > route.surgePerMinute;
+    if (now >= this.#rate.since + MINUTE) this.#rate = { since: now, count: 0 };
+    return ++this.#rate.count > route.surgePerMinute;
   }
 
-  async send(route: Route, request: ProxyRequest, deadline: Deadline): Promise<SpillResult> {
-    const { clock, telemetry, spoke } = this.#context;
-    const marked = { ...request, headers: headersFrom([...headerPairs(request.headers), [SPILLED_HEADER, spoke]]) };
-    const key = (origin: string): string => `${route.wakerGroupArn} ${origin}`;
+  /** Undefined when no cover took the request, and it may still be served here. */
+  async send(
+    route: Route,
+    head: RequestHead,
+    forward: (to: Destination, options: ForwardOptions) => Promise<Delivery>,
+  ): Promise<Delivery | undefined> {
+    const { clock, spoke } = this.#context;
     const avoided = ({ origin }: Origin): number =>
-      Number(clock.now() < (this.#failedAt.get(key(origin)) ?? -Infinity) + AVOID_FAILED_MS);
-    let coverFailed = false;
+      Number(clock.now() < (this.#failedAt.get(origin) ?? -Infinity) + AVOID_FAILED_MS);
 
     for (const cover of route.spill.toSorted((one, other) => avoided(one) - avoided(other))) {
-      if (deadline.passed) break;
-      const delivery = await deadline.send(originDestination(cover), marked);
-      const served =
-        delivery.kind === "tooLarge" || (delivery.kind === "answered" && !isGatewayFailure(delivery.response));
-      if (served) return { delivery, coverFailed };
-      coverFailed = true;
-      this.#failedAt.set(key(cover.origin), clock.now());
-      telemetry.count("SpillsFailed");
-      const error =
-        delivery.kind === "answered" ? `its load balancer answered ${delivery.response.status}` : delivery.error;
-      telemetry.warn("A request could not be spilled.", { claim: route.claim, cover: cover.spoke, error });
-      // An application can relay another load balancer's error, so even that does not prove that it saw nothing.
-      if (delivery.kind !== "notSent" && !isIdempotent(request)) return { delivery, coverFailed };
+      let refusal: string | undefined;
+      const declines: ForwardOptions["declines"] = (status, header) => {
+        if (isGatewayFailure(status, header)) refusal = `its load balancer answered ${status}`;
+        // An application can relay another load balancer's error, so even that does not prove that it saw nothing.
+        return refusal !== undefined && isIdempotent(head);
+      };
+      const to = this.#destinations.get(cover) ?? originDestination(cover);
+      this.#destinations.set(cover, to);
+      const delivery = await forward(to, { addHeader: [SPILLED_HEADER, spoke], declines });
+      const error = refusal ?? (delivery.kind === "done" ? undefined : delivery.error);
+      if (error) this.#failed(route, cover, error);
+      if (!mayRetry(delivery, head)) return delivery;
     }
-    return { delivery: undefined, coverFailed };
+    return undefined;
+  }
+
+  #failed({ claim }: Route, cover: Route["spill"][number], error: string): void {
+    const { clock, telemetry } = this.#context;
+    // A line for each request of a flood would cost more than the flood.
+    if (clock.now() >= (this.#failedAt.get(cover.origin) ?? -Infinity) + SECOND) {
+      telemetry.warn("A request could not be spilled.", { claim, cover: cover.spoke, error });
+      this.#failedAt.set(cover.origin, clock.now());
+    }
+    telemetry.count("SpillsFailed");
+    this.#onFailure();
   }
 }

@@ -1,79 +1,67 @@
 import { describeError } from "../api/errors.ts";
 import { SECOND } from "../api/time.ts";
-import type { WakerApis } from "../aws/apis.ts";
-import { healthyTargets } from "../aws/target-groups.ts";
-import type { Targets } from "../store/waker-store.ts";
+import { type Address, taskAddresses } from "../aws/task-addresses.ts";
 import type { WakerContext } from "./context.ts";
+import type { Pacer } from "./pacer.ts";
 
 const REFRESH_MS = 2 * SECOND;
-// All of a spoke's wakers together use at most 4 of ELB's 10 calls a second; the rest are for the hub's rule changes.
-const SPOKE_REFRESH_MS = 250;
-// For another execution to ask ELB and share the answer.
-const ANSWER_MS = 500;
+// An older list may name tasks that a sleep has since stopped.
+const FRESH_MS = 4 * SECOND;
+// While ELB does not answer, an old list is better than none.
 const USABLE_MS = 20 * SECOND;
-const ALONE_REFRESH_MS = 10 * SECOND;
+// The longest that a request waits for a look-up before it counts as held.
+const LOOK_UP_MS = 3 * SECOND;
 
-export async function healthyAddresses({ elb, ec2 }: WakerApis, groupArn: string): Promise<Targets["healthy"]> {
-  const targets = await healthyTargets(elb, groupArn);
-  const instanceIds = [...new Set(targets.map(({ id }) => id).filter((id) => id.startsWith("i-")))];
-  // EC2's client is large, and only tasks in bridge or host mode need it.
-  const addresses =
-    instanceIds.length > 0 ? await (await import("../aws/instances.ts")).privateAddresses(ec2, instanceIds) : undefined;
-  return targets.flatMap(({ id, port }) => {
-    const host = id.startsWith("i-") ? addresses?.get(id) : id;
-    return host ? [{ host, port }] : [];
-  });
-}
-
-/** A service's healthy targets. One execution asks ELB and shares the answer; the others read it. */
-export class TargetFinder {
+/** The healthy tasks in one target group. It asks ELB only while requests come. */
+export class Targets {
   readonly #context: WakerContext;
-  readonly #seen = new Map<string, Targets>();
+  readonly #pacer: Pacer;
+  readonly #groupArn: () => string;
+  #healthy: Address[] = [];
+  #seenAt = Number.NEGATIVE_INFINITY;
+  #usableMs = FRESH_MS;
+  #lookUp: { done: Promise<void>; orLate: Promise<void> } | undefined;
 
-  constructor(context: WakerContext) {
+  constructor(context: WakerContext, pacer: Pacer, groupArn: () => string) {
     this.#context = context;
+    this.#pacer = pacer;
+    this.#groupArn = groupArn;
   }
 
-  /** Never throws: without an answer there is no target yet. */
-  async healthy(groupArn: string): Promise<Targets["healthy"]> {
-    const { clock, telemetry } = this.#context;
-    const seen = this.#seen.get(groupArn);
-    if (seen?.healthy.length && clock.now() < seen.at + REFRESH_MS) return seen.healthy;
+  /** Undefined if there is no recent answer. It starts a look-up when one is due, and does not wait for it. */
+  known(): Address[] | undefined {
+    const ageMs = this.#context.clock.now() - this.#seenAt;
+    if (ageMs >= REFRESH_MS) void this.refresh();
+    return ageMs < this.#usableMs ? this.#healthy : undefined;
+  }
+
+  /** Waits a moment for the look-up that is under way. */
+  async soon(): Promise<Address[]> {
+    await this.#lookUp?.orLate;
+    return this.known() ?? [];
+  }
+
+  /** Never rejects: without an answer there is no target yet. */
+  refresh(): Promise<void> {
+    if (!this.#lookUp) {
+      const done = this.#ask();
+      this.#lookUp = { done, orLate: Promise.race([done, this.#context.clock.sleep(LOOK_UP_MS)]) };
+    }
+    return this.#lookUp.done;
+  }
+
+  async #ask(): Promise<void> {
+    const { apis, clock, telemetry } = this.#context;
+    await this.#pacer.turn("urgent");
+    const askedAt = clock.now();
     try {
-      const targets = await this.#shared(groupArn, seen);
-      if (targets) this.#seen.set(groupArn, targets);
+      this.#healthy = await taskAddresses(apis, this.#groupArn());
+      this.#seenAt = askedAt;
+      this.#usableMs = Math.min(USABLE_MS, clock.now() - askedAt + FRESH_MS);
     } catch (error) {
       telemetry.warn("Target health could not be read.", { error: describeError(error) });
+      this.#usableMs = USABLE_MS;
     }
-    const latest = this.#seen.get(groupArn);
-    return latest && clock.now() < latest.at + USABLE_MS ? latest.healthy : [];
-  }
-
-  async #shared(groupArn: string, seen: Targets | undefined): Promise<Targets | undefined> {
-    const { store, clock } = this.#context;
-    const now = clock.now();
-    let stored: Targets | undefined;
-    try {
-      stored = await store.readTargets(groupArn);
-      if (stored && now < stored.at + REFRESH_MS) return stored;
-      const ourTurn =
-        (await store.takeToken(`health ${groupArn}`, now, SECOND)) &&
-        (await store.takeToken("health", now, SPOKE_REFRESH_MS));
-      if (!ourTurn) return await this.#afterOthersTurn(groupArn, stored);
-    } catch {
-      // Without the table, each execution asks for itself, and so more slowly.
-      if (seen && now < seen.at + ALONE_REFRESH_MS) return seen;
-    }
-    const fresh = { at: now, healthy: await healthyAddresses(this.#context.apis, groupArn) };
-    await store.putTargets(groupArn, fresh).catch(() => undefined);
-    return fresh;
-  }
-
-  /** An old list may name tasks that a sleep has since stopped, so the answer that is on its way is worth a wait. */
-  async #afterOthersTurn(groupArn: string, stored: Targets | undefined): Promise<Targets | undefined> {
-    const { store, clock } = this.#context;
-    if (!stored?.healthy.length || clock.now() < stored.at + 2 * REFRESH_MS) return stored;
-    await clock.sleep(ANSWER_MS);
-    return store.readTargets(groupArn);
+    this.#lookUp = undefined;
   }
 }

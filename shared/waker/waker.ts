@@ -1,155 +1,190 @@
-import type { ALBEvent, ALBResult } from "aws-lambda";
-import type { Probe } from "../api/claim.ts";
+// One task of the waker. It follows the routes that the hub writes, and keeps itself in the target groups that they name.
+
 import { describeError } from "../api/errors.ts";
-import type { DemandCause } from "../api/events.ts";
+import { WAKER_STOP_TIMEOUT_MS } from "../api/limits.ts";
+import { digest, WAKER_PORTS } from "../api/names.ts";
 import type { Route } from "../api/route.ts";
 import { MINUTE, SECOND } from "../api/time.ts";
-import { CircuitBreaker } from "../aws/circuit-breaker.ts";
-import { requestFromEvent, resultFromResponse } from "./alb.ts";
+import { runningWakerTasks } from "../aws/waker-service.ts";
+import type { Changes } from "../store/waker-store.ts";
 import type { WakerContext } from "./context.ts";
-import { Deadline } from "./deadline.ts";
-import { DemandReporter } from "./demand.ts";
-import { type Delivery, isIdempotent, isWellFormed, type ProxyRequest, type ProxyResponse } from "./http.ts";
-import { answerLost, badRequest, comeBackLater, probeAnswer } from "./replies.ts";
-import { RouteCache } from "./route-cache.ts";
-import { holdBooking, ifRoom, surgeBooking } from "./slots.ts";
-import { SPILLED_HEADER, Spiller, type SpillResult } from "./spill.ts";
-import { TargetFinder } from "./targets.ts";
+import { Limits } from "./limits.ts";
+import { Pacer } from "./pacer.ts";
+import { Registration, type Surroundings } from "./registration.ts";
 
-const POLL_MS = SECOND;
-// A longer hold has had its turn at a self-wake, however the reports fell.
-const SHORT_HOLD_MS = 45 * SECOND;
-const TARGETS_TRIED = 2;
+const TICK_MS = 15 * SECOND;
+// In case a change was written and its counter was not.
+const ROUTES_REREAD_MS = MINUTE;
+const PEERS_REREAD_MS = 5 * MINUTE;
+// All of a spoke's tasks together use at most 4 of ELB's 10 calls a second, and few of the ECS calls that wakes need.
+const SPOKE_ELB_GAP_MS = 250;
+const SPOKE_ECS_GAP_MS = 400;
+const READY_AT_LATEST_MS = 3 * MINUTE;
+// A load balancer goes on sending to a target for a while after it is deregistered.
+const STRAGGLERS_MS = 30 * SECOND;
+const STOP_WITHIN_MS = WAKER_STOP_TIMEOUT_MS - 10 * SECOND;
+const PORT_COUNT = WAKER_PORTS.to - WAKER_PORTS.from + 1;
 
-/** A request that the waker is working on. */
-interface Pending {
-  route: Route;
-  request: ProxyRequest;
-  requestId: string;
-  deadline: Deadline;
-}
-
-function isProbe(request: ProxyRequest, path: string, probes: readonly Probe[]): boolean {
-  if (request.method !== "GET" && request.method !== "HEAD") return false;
-  const agent = request.headers["user-agent"]?.join(" ").toLowerCase() ?? "";
-  const { accept, cookie, authorization } = request.headers;
-  // A path alone could be one that people visit too.
-  const plain =
-    request.target === path && !cookie && !authorization && !accept?.some((value) => value.includes("text/html"));
-  return probes.some(
-    (probe) => probe.path === path && (probe.userAgent ? agent.includes(probe.userAgent.toLowerCase()) : plain),
-  );
-}
-
-/** Stands in for a sleeping service: it spills each request to a warm spoke, or holds it until the service is up. */
 export class Waker {
   readonly #context: WakerContext;
-  readonly #routes: RouteCache;
-  readonly #demand: DemandReporter;
-  readonly #targets: TargetFinder;
-  readonly #spiller: Spiller;
+  readonly #around: Surroundings;
+  readonly #startedAt: number;
+  /** By port. */
+  readonly #registrations = new Map<number, Registration>();
+  /** By target group: the one that its route now asks for. */
+  readonly #current = new Map<string, Registration>();
+  #peers: string[] | undefined;
+  #readAt = { routes: Number.NEGATIVE_INFINITY, peers: Number.NEGATIVE_INFINITY };
+  #reading: Promise<unknown> = Promise.resolve();
+  #nextPort: number;
+  #ready = false;
+  #stopping = false;
 
-  constructor(given: WakerContext) {
-    // Every use of the table has a fallback, and a few timeouts in a row would outlast the load balancer's idle timeout.
-    const settings = { failures: 1, firstOpenMs: 10 * SECOND, laterOpenMs: 10 * SECOND };
-    const store = new CircuitBreaker("The waker's table", given.clock, settings).guard(given.store);
-    const context = { ...given, store };
+  constructor(context: WakerContext) {
+    const { clock, limits, address } = context;
+    const tasks = (): number => Math.max(1, this.#peers?.length ?? 0);
     this.#context = context;
-    this.#routes = new RouteCache(context);
-    this.#demand = new DemandReporter(context);
-    this.#targets = new TargetFinder(context);
-    this.#spiller = new Spiller(context);
+    this.#startedAt = clock.now();
+    // A task may get a dead one's address, and should not take up its ports too.
+    this.#nextPort = Number.parseInt(digest([address, clock.now()], 8), 16);
+    this.#around = {
+      limits: new Limits(limits, tasks),
+      elb: new Pacer(clock, () => SPOKE_ELB_GAP_MS * tasks(), 5),
+      ecs: new Pacer(clock, () => SPOKE_ECS_GAP_MS * tasks(), 5),
+      peers: () => this.#peers,
+      successor: (registration) => this.#current.get(registration.route.wakerGroupArn),
+    };
   }
 
-  async serve(event: ALBEvent, requestId: string): Promise<ALBResult> {
-    const startedAt = this.#context.clock.now();
-    const request = requestFromEvent(event);
-    const own = (response: ProxyResponse): ALBResult =>
-      resultFromResponse(response, request.method) ?? { statusCode: 502 };
-    if (!isWellFormed(request)) return own(badRequest());
-    const route = await this.#routes.get(event.requestContext.elb.targetGroupArn).catch((error: unknown) => {
-      this.#context.telemetry.warn("The waker knows nothing of this target group.", { error: describeError(error) });
-      return undefined;
-    });
-    if (!route) return own(this.#refuse(request, MINUTE));
-    if (isProbe(request, event.path, route.probes)) return own(probeAnswer());
-
-    const deadline = new Deadline(this.#context, route, request, startedAt);
-    const delivery = await this.#deliver({ route, request, requestId, deadline });
-    const result = delivery?.kind === "answered" ? resultFromResponse(delivery.response, request.method) : undefined;
-    if (result) return result;
-    if (delivery?.kind === "answered" || delivery?.kind === "tooLarge")
-      await this.#demand.raise(route, "ResponseTooLarge");
-    if (delivery && !isIdempotent(request)) return own(answerLost());
-    return own(this.#refuse(request, route.wakeMs - (this.#context.clock.now() - startedAt)));
+  /** It stands in front of every sleeper, so ECS may stop the task that it replaces. */
+  get isReady(): boolean {
+    const checked = [...this.#current.values()].every(({ checkedAt }) => checkedAt !== undefined);
+    const late = this.#context.clock.now() >= this.#startedAt + READY_AT_LATEST_MS;
+    this.#ready ||= this.#readAt.routes > 0 && (checked || late);
+    return this.#ready;
   }
 
-  #refuse(request: ProxyRequest, waitMs: number): ProxyResponse {
-    this.#context.telemetry.count("RequestsRefused");
-    return comeBackLater(request, waitMs);
+  /** The requests and connections that are held or being passed on. */
+  get open(): number {
+    return this.#around.limits.open;
   }
 
-  /** Undefined when the request reached no application, or may safely be sent again. */
-  async #deliver(pending: Pending): Promise<Delivery | undefined> {
-    const { route, request, requestId, deadline } = pending;
-    if (route.spill.length === 0 || request.headers[SPILLED_HEADER]) return this.#hold(pending, "Request");
-    const surge = this.#spiller.isSurge(route);
-    if (surge) {
-      await this.#demand.raise(route, route.surgePerMinute === 0 ? "Request" : "Surge");
-      const local = await this.#sendToTarget(pending);
-      if (local) return local;
+  /** Resolves once `stop` has been called. */
+  async run(): Promise<void> {
+    await Promise.race([this.#followChanges(), this.#tick()]);
+  }
+
+  /** Leaves every group, and then serves what is still open for as long as Fargate allows. */
+  async stop(): Promise<void> {
+    const { clock, telemetry } = this.#context;
+    const until = clock.now() + STOP_WITHIN_MS;
+    this.#stopping = true;
+    const leaving = [...this.#current.values()];
+    // The rest have as a rule left already, so they come last.
+    leaving.unshift(...[...this.#registrations.values()].filter((each) => !leaving.includes(each)));
+    for (const registration of leaving) registration.retire();
+    for (let next = leaving.pop(); next && clock.now() < until - STRAGGLERS_MS; next = leaving.pop()) {
+      const registration = next;
+      await registration.leaveNow().catch(async (error: unknown) => {
+        telemetry.warn("The stopping task could not leave a target group.", { error: describeError(error) });
+        leaving.unshift(registration);
+        await clock.sleep(SECOND);
+      });
     }
-    // A trickle is not counted, which spares it two writes to the table.
-    const spill = (): Promise<SpillResult> => this.#spiller.send(route, request, deadline);
-    const result = await (surge
-      ? ifRoom(this.#context, surgeBooking(this.#context, route, requestId), spill)
-      : spill());
-    if (!result) return undefined;
-    const { delivery, coverFailed } = result;
-    if (coverFailed) await this.#demand.raise(route, "SpillFailed");
-    return delivery ?? this.#hold(pending, "SpillFailed");
+    if (this.#registrations.size > 0) await clock.sleep(Math.min(STRAGGLERS_MS, until - clock.now()));
+    while (this.open > 0 && clock.now() < until) await clock.sleep(SECOND);
+    for (const { requests } of this.#registrations.values()) requests.refuseHeld();
+    if (this.open > 0) await clock.sleep(SECOND);
   }
 
-  async #hold(pending: Pending, cause: DemandCause): Promise<Delivery | undefined> {
+  async #followChanges(): Promise<void> {
+    const { store, nextPoll } = this.#context;
+    let seen: Changes | undefined;
+    while (!this.#stopping) {
+      const before = seen;
+      // `#tick` says why, when it reads the routes and fails too.
+      const changes = await store.readChanges().catch(() => undefined);
+      if (changes && changes.tasks !== before?.tasks) await this.#readPeers();
+      const current = changes && (changes.routes === before?.routes || (await this.#readRoutes()));
+      seen = current ? changes : undefined;
+      this.#reconcile();
+      await nextPoll(seen);
+    }
+  }
+
+  async #tick(): Promise<void> {
     const { clock } = this.#context;
-    const { route, requestId } = pending;
-    const { arrivedAt, holdMs } = pending.deadline;
-    const heldUntil = arrivedAt + holdMs;
-    let latest = route;
-    // Demand is reported before any cap applies, so a refused request still wakes the service.
-    const tryNow = async (): Promise<Delivery | undefined> => {
-      // The hub may have answered meanwhile that it is waking a dependency first.
-      latest = (await this.#routes.get(route.wakerGroupArn).catch(() => undefined)) ?? latest;
-      await this.#demand.raise(latest, cause);
-      return this.#sendToTarget(pending);
-    };
-    const wait = async (): Promise<Delivery | undefined> => {
-      let delivery: Delivery | undefined;
-      while (!delivery && clock.now() < heldUntil) {
-        await clock.sleep(Math.min(POLL_MS, heldUntil - clock.now()));
-        delivery = await tryNow();
-      }
-      if (!delivery && holdMs <= SHORT_HOLD_MS) await this.#demand.giveUp(latest, arrivedAt);
-      return delivery;
-    };
-    return (
-      (await tryNow()) ??
-      (holdMs > 0 ? ifRoom(this.#context, holdBooking(this.#context, route, requestId), wait) : undefined)
-    );
+    while (!this.#stopping) {
+      await clock.sleep(this.#registrations.size > 0 ? TICK_MS : ROUTES_REREAD_MS);
+      if (clock.now() >= this.#readAt.routes + ROUTES_REREAD_MS) void this.#readRoutes();
+      if (clock.now() >= this.#readAt.peers + PEERS_REREAD_MS) void this.#readPeers();
+      this.#reconcile();
+    }
   }
 
-  /** Straight to a task: through the load balancer, the request would meet the waker again. */
-  async #sendToTarget({ route, request, requestId, deadline }: Pending): Promise<Delivery | undefined> {
-    // A request's id is random enough to spread a burst over the targets.
-    const spread = [...requestId].reduce((sum, character) => sum + character.charCodeAt(0), 0);
-    for (let attempt = 0; attempt < TARGETS_TRIED; attempt++) {
-      // The last attempt may have taken long enough for a target to start draining.
-      const targets = await this.#targets.healthy(route.appGroupArn);
-      const target = attempt < targets.length ? targets[(spread + attempt) % targets.length] : undefined;
-      if (!target) break;
-      const to = { ...target, tls: route.tls ? { serverName: undefined } : undefined };
-      const delivery = await deadline.send(to, request);
-      if (delivery.kind !== "notSent" && !(delivery.kind === "broken" && isIdempotent(request))) return delivery;
+  #reconcile(): void {
+    for (const registration of this.#stopping ? [] : this.#registrations.values()) {
+      if (registration.ended) this.#registrations.delete(registration.port);
+      else void registration.reconcile();
+    }
+  }
+
+  /** One read after another, so that an older answer never replaces a newer one. */
+  #readRoutes(): Promise<boolean> {
+    const { store, clock, telemetry } = this.#context;
+    const read = async (): Promise<boolean> => {
+      try {
+        this.#apply(await store.listRoutes());
+        this.#readAt.routes = clock.now();
+        return true;
+      } catch (error) {
+        telemetry.warn("The routes could not be read.", { error: describeError(error) });
+        return false;
+      }
+    };
+    const result = this.#reading.then(read);
+    this.#reading = result;
+    return result;
+  }
+
+  async #readPeers(): Promise<void> {
+    const { apis, clock, telemetry } = this.#context;
+    try {
+      const peers = (await runningWakerTasks(apis.ecs)).map(({ address }) => address);
+      const oneHasGone = this.#peers?.some((peer) => !peers.includes(peer)) ?? true;
+      this.#peers = peers;
+      this.#readAt.peers = clock.now();
+      if (oneHasGone) for (const registration of this.#current.values()) registration.recheck();
+    } catch (error) {
+      this.#readAt.peers = Number.NEGATIVE_INFINITY;
+      telemetry.warn("The waker's other tasks could not be listed.", { error: describeError(error) });
+    }
+  }
+
+  #apply(routes: readonly Route[]): void {
+    const byGroup = new Map(routes.map((route) => [route.wakerGroupArn, route]));
+    for (const registration of this.#registrations.values()) {
+      const { wakerGroupArn } = registration.route;
+      registration.route = byGroup.get(wakerGroupArn) ?? { ...registration.route, attachedAt: undefined };
+      if (registration.route.attachedAt === registration.attachedAt) continue;
+      registration.retire();
+      if (this.#current.get(wakerGroupArn) === registration) this.#current.delete(wakerGroupArn);
+    }
+    for (const route of this.#stopping ? [] : routes) {
+      if (route.attachedAt === undefined || !route.settings || this.#current.has(route.wakerGroupArn)) continue;
+      const port = this.#freePort();
+      if (port === undefined)
+        return this.#context.telemetry.warn("The waker has no port left.", { claim: route.claim });
+      const registration = new Registration(this.#context, this.#around, route, route.settings, port);
+      this.#registrations.set(port, registration);
+      this.#current.set(route.wakerGroupArn, registration);
+    }
+  }
+
+  #freePort(): number | undefined {
+    while (this.#registrations.size < PORT_COUNT) {
+      const port = WAKER_PORTS.from + (this.#nextPort++ % PORT_COUNT);
+      if (!this.#registrations.has(port)) return port;
     }
     return undefined;
   }

@@ -1,23 +1,30 @@
+import { Series } from "./metrics.ts";
 import { SECOND } from "./clock.ts";
 import { type Elb, groupsOf, type Listener, type Rule, type Target, type TargetGroup } from "./elb.ts";
-import { gatewayResponse, type Headers, type HttpRequest, type HttpResponse } from "./http.ts";
-import type { AnyFunction } from "./lambda.ts";
-import { callLambdaTarget, lambdaTargetRefusal } from "./lambda-target.ts";
+import { gatewayResponse, type Headers, type HttpRequest, type HttpResponse, RESET } from "./http.ts";
 import type { Place } from "./place.ts";
 import { conditionHolds } from "./rule-matching.ts";
 
 /** Says that a request stands for this many identical ones. It survives a proxy, as any header does. */
 export const COPIES_HEADER = "x-simulated-copies";
-const SESSION_COOKIE = "AWSELBAuthSessionCookie";
+export const SESSION_COOKIE = "AWSELBAuthSessionCookie";
 
-/** A group in which every target is unhealthy fails open to them. */
-function chooseTarget(group: TargetGroup): Target | undefined {
-  let unhealthy: Target | undefined;
-  for (const target of group.targets) {
-    if (target.state === "healthy") return target;
-    if (target.state === "unhealthy") unhealthy ??= target;
-  }
-  return unhealthy;
+/** Takes the targets in turn. A group in which every target is unhealthy fails open to them. */
+function chooseTarget(group: TargetGroup, turn: number, now: number): Target | undefined {
+  const usable: Target[] = [];
+  for (const target of group.targets)
+    if (target.state === "healthy" || now < (target.registered?.usedUntil ?? 0)) usable.push(target);
+  if (usable.length === 0) usable.push(...[...group.targets].filter(({ state }) => state === "unhealthy"));
+  return usable[turn % usable.length];
+}
+
+function chooseGroup(rule: Rule, turn: number): string | undefined {
+  const weighted = rule.actions.find(({ Type }) => Type === "forward")?.ForwardConfig?.TargetGroups ?? [];
+  if (weighted.length < 2) return groupsOf(rule)[0];
+  const slots = weighted.flatMap(({ TargetGroupArn, Weight = 1 }) =>
+    new Array<string | undefined>(Weight).fill(TargetGroupArn),
+  );
+  return slots[turn % slots.length];
 }
 
 function ownAnswer(rule: Rule, request: HttpRequest): HttpResponse | undefined {
@@ -45,47 +52,85 @@ function forwarded(
   return { method, target, headers, body };
 }
 
-/** The path of a request through a load balancer. */
+/** Where a load balancer sends a request, or what it answers itself. */
+export type Routed = { group: TargetGroup; target: Target } | { answer: HttpResponse };
+
+/** The path of a request through a load balancer. A Network Load Balancer passes it on untouched, as one flow. */
 export class Alb {
+  /** Is called when a target gives no answer. */
+  onNoAnswer: (request: HttpRequest, target: Target) => void = () => {};
+  /** The requests that went to targets other than ECS's. CloudWatch has no such metric. */
+  readonly toRegistered: Series;
   readonly #place: Place;
   readonly #elb: Elb;
-  readonly #functions: ReadonlyMap<string, AnyFunction>;
+  readonly #turns = new WeakMap<object, number>();
 
-  constructor(place: Place, elb: Elb, functions: ReadonlyMap<string, AnyFunction>) {
+  constructor(place: Place, elb: Elb) {
     this.#place = place;
     this.#elb = elb;
-    this.#functions = functions;
+    this.toRegistered = new Series(place);
   }
 
-  /** Answers at once unless a function is called, or the application takes time. */
-  handle(listener: Listener, received: HttpRequest, sourceIp: string): HttpResponse | Promise<HttpResponse> {
-    const rules = this.#elb.rulesInForce(listener, this.#place.random.within(this.#place.assumptions.ruleSpreadMs));
+  /** Applies the rules, chooses a target and counts the request. It needs no body. */
+  route(listener: Listener, received: HttpRequest, sourceIp: string): Routed {
+    const { clock, random, assumptions } = this.#place;
+    const { loadBalancer, protocol, history } = listener;
+    const rules = this.#elb.rulesInForce(listener, history.length > 0 ? random.within(assumptions.ruleSpreadMs) : 0);
     const rule = rules.find(({ conditions }) => conditions.every((each) => conditionHolds(each, received, sourceIp)));
     const own = rule && ownAnswer(rule, received);
-    if (own) return own;
-    const group = rule && this.#elb.groups.get(groupsOf(rule)[0] ?? "");
-    const target = group && chooseTarget(group);
+    const group = rule && !own ? this.#elb.groups.get(chooseGroup(rule, this.#turn(rule)) ?? "") : undefined;
+    const target = group && chooseTarget(group, this.#turn(group), clock.now());
+    const copies = Number(received.headers[COPIES_HEADER]?.[0] ?? 1);
+    const keptAliveMs = protocol === "TCP" ? 0 : loadBalancer.idleTimeoutSeconds * SECOND;
+    for (const count of this.#elb.connectionCounts(loadBalancer, group)) count.opened(copies, keptAliveMs);
     // RequestCount counts only requests for which a target was chosen.
-    if (!group || !target) return gatewayResponse(503);
-    const toFunction = group.settings.TargetType === "lambda";
-    const refusal = toFunction ? lambdaTargetRefusal(received) : undefined;
-    if (refusal) return refusal;
-    this.#elb.requestCount(listener.loadBalancer, group).add(Number(received.headers[COPIES_HEADER]?.[0] ?? 1));
-
-    const request = forwarded(received, listener, sourceIp);
-    const answer = toFunction ? this.#callFunction(target, group, request) : target.serve?.(request);
-    return answer instanceof Promise ? this.#withinIdleTimeout(listener, answer) : (answer ?? gatewayResponse(502));
+    if (!group || !target) return { answer: own ?? (protocol === "TCP" ? RESET : gatewayResponse(503)) };
+    if (protocol !== "TCP") this.#elb.requestCount(loadBalancer, group).add(copies);
+    if (target.registered) this.toRegistered.add(copies);
+    return { group, target };
   }
 
-  /** A function has no deregistration delay: its requests fail when its group goes. */
-  async #callFunction({ id }: Target, group: TargetGroup, request: HttpRequest): Promise<HttpResponse | undefined> {
-    const response = await callLambdaTarget(this.#functions.get(id), group, request);
-    return this.#elb.groups.has(group.arn) ? response : undefined;
+  /** Counts a connection as open until the returned function is called. */
+  holdOpen({ loadBalancer }: Listener, group: TargetGroup): () => void {
+    const releases = this.#elb.connectionCounts(loadBalancer, group).map((count) => count.hold());
+    return () => {
+      for (const release of releases) release();
+    };
   }
 
-  async #withinIdleTimeout(listener: Listener, answer: Promise<HttpResponse | undefined>): Promise<HttpResponse> {
-    const deadline = this.#place.clock.now() + listener.loadBalancer.idleTimeoutSeconds * SECOND;
+  /** Answers at once unless the waker is in the way, or the application takes time. */
+  handle(listener: Listener, received: HttpRequest, sourceIp: string): HttpResponse | Promise<HttpResponse> {
+    const routed = this.route(listener, received, sourceIp);
+    if ("answer" in routed) return routed.answer;
+    const request = listener.protocol === "TCP" ? received : forwarded(received, listener, sourceIp);
+    const answer = routed.target.serve?.(request) ?? gatewayResponse(502);
+    return answer instanceof Promise || answer.connection ? this.#await(listener, routed, request, answer) : answer;
+  }
+
+  async #await(
+    listener: Listener,
+    { group, target }: Extract<Routed, { target: Target }>,
+    request: HttpRequest,
+    answer: HttpResponse | Promise<HttpResponse | undefined>,
+  ): Promise<HttpResponse> {
+    const { clock } = this.#place;
+    const deadline = clock.now() + listener.loadBalancer.idleTimeoutSeconds * SECOND;
+    const release = this.holdOpen(listener, group);
     const response = await answer;
-    return this.#place.clock.now() > deadline ? gatewayResponse(504) : (response ?? gatewayResponse(502));
+    const connection = response?.connection;
+    if (!response) this.onNoAnswer(request, target);
+    if (connection) target.registered?.connections.add(connection);
+    if (connection)
+      clock.spawn(connection.ended.then(() => target.registered?.connections.delete(connection)).then(release));
+    else release();
+    if (clock.now() <= deadline && response) return response;
+    connection?.cut();
+    return listener.protocol === "TCP" ? RESET : gatewayResponse(clock.now() > deadline ? 504 : 502);
+  }
+
+  #turn(of: object): number {
+    const turn = this.#turns.get(of) ?? 0;
+    this.#turns.set(of, turn + 1);
+    return turn;
   }
 }

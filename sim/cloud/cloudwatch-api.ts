@@ -30,6 +30,17 @@ export function cloudWatchApi(metrics: MetricStore, alarms: Alarms, elb: Elb): O
       return { MetricDataResults, Messages: [] };
     },
 
+    ListMetrics({
+      Namespace,
+      MetricName,
+      Dimensions = [],
+    }: Sdk.ListMetricsCommandInput): Reply<Sdk.ListMetricsCommandOutput> {
+      const named = metrics.listed().filter((each) => each.Namespace === Namespace && each.MetricName === MetricName);
+      const has = (metric: Sdk.Metric, { Name, Value }: Sdk.DimensionFilter): boolean =>
+        metric.Dimensions?.some((each) => each.Name === Name && each.Value === (Value ?? each.Value)) ?? false;
+      return { Metrics: named.filter((metric) => Dimensions.every((filter) => has(metric, filter))) };
+    },
+
     DescribeAlarms(input: Sdk.DescribeAlarmsCommandInput): Reply<Sdk.DescribeAlarmsCommandOutput> {
       const names = atMost(100, input.AlarmNames, "alarm names");
       const { AlarmTypes = ["MetricAlarm"], AlarmNamePrefix = "", StateValue } = input;

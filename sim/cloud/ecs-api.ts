@@ -1,6 +1,7 @@
 import type * as Sdk from "@aws-sdk/client-ecs";
 import { atMost, awsError, type Operations, page, type Reply } from "./api.ts";
 import type { CapacityProvider } from "./capacity-provider.ts";
+import type { TargetGroup } from "./elb.ts";
 import type { Place } from "./place.ts";
 import type { Service } from "./service.ts";
 import { type Host, TASK_PORT, type Task } from "./task.ts";
@@ -13,8 +14,29 @@ interface EcsResources {
 
 const DEFAULT_TASK_SIZE = { cpu: 1024, memory: 2048 };
 
+function describeDeployments({ settings, revision, deploying }: Service): Partial<Sdk.Service> {
+  const { name, targetGroups, blueGreen } = settings;
+  const entry = ({ arn }: TargetGroup): Sdk.LoadBalancer => ({
+    targetGroupArn: arn,
+    containerName: name,
+    containerPort: TASK_PORT,
+  });
+  const loadBalancers = targetGroups.map(entry);
+  if (blueGreen?.by === "CODE_DEPLOY") {
+    const next = { id: revision, status: deploying ? "ACTIVE" : "PRIMARY", loadBalancers };
+    const old = deploying ? [{ id: "ecs-svc/0", status: "PRIMARY", loadBalancers: [entry(blueGreen.idle)] }] : [];
+    const taskSets = [...old, next];
+    return { deploymentController: { type: "CODE_DEPLOY" }, loadBalancers: taskSets[0]?.loadBalancers, taskSets };
+  }
+  const advancedConfiguration = blueGreen && { alternateTargetGroupArn: blueGreen.idle.arn };
+  return {
+    loadBalancers: loadBalancers.map((each) => ({ ...each, advancedConfiguration })),
+    deployments: [{ id: revision, status: "PRIMARY", rolloutState: deploying ? "IN_PROGRESS" : "COMPLETED" }],
+  };
+}
+
 function describeService(service: Service, withTags: boolean): Sdk.Service {
-  const { name, capacity, targetGroups, tags, described } = service.settings;
+  const { name, capacity, tags, described } = service.settings;
   return {
     serviceArn: service.arn,
     serviceName: name,
@@ -26,21 +48,14 @@ function describeService(service: Service, withTags: boolean): Sdk.Service {
     pendingCount: service.count("PENDING"),
     schedulingStrategy: "REPLICA",
     capacityProviderStrategy: [{ capacityProvider: capacity.name, weight: 1 }],
-    loadBalancers: targetGroups.map(({ arn }) => ({
-      targetGroupArn: arn,
-      containerName: name,
-      containerPort: TASK_PORT,
-    })),
-    deployments: [
-      { id: service.revision, status: "PRIMARY", rolloutState: service.deploying ? "IN_PROGRESS" : "COMPLETED" },
-    ],
+    ...describeDeployments(service),
     events: service.events,
     tags: withTags ? Object.entries(tags).map(([key, value]) => ({ key, value })) : undefined,
     ...described,
   };
 }
 
-function describeTask({ arn, lastStatus, desiredStatus, host, settings }: Task): Sdk.Task {
+function describeTask({ arn, lastStatus, desiredStatus, host, settings, address, startedAt }: Task): Sdk.Task {
   const { group, capacity } = settings;
   return {
     taskArn: arn,
@@ -49,6 +64,8 @@ function describeTask({ arn, lastStatus, desiredStatus, host, settings }: Task):
     group,
     capacityProviderName: capacity.name,
     containerInstanceArn: host?.arn,
+    startedAt: startedAt === undefined ? undefined : new Date(startedAt),
+    attachments: [{ type: "ElasticNetworkInterface", details: [{ name: "privateIPv4Address", value: address }] }],
   };
 }
 

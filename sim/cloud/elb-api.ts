@@ -1,6 +1,8 @@
 import type * as Sdk from "@aws-sdk/client-elastic-load-balancing-v2";
 import { atMost, awsError, type Operations, page, type Reply } from "./api.ts";
 import { type Elb, groupsOf, type Rule, type Tags, type TargetGroup } from "./elb.ts";
+import type { Place } from "./place.ts";
+import { deregister, register } from "./registered-targets.ts";
 
 function found<Item>(item: Item | undefined, kind: string): Item {
   if (item === undefined) throw awsError(`${kind}NotFoundException`, `${kind} not found.`);
@@ -16,7 +18,7 @@ function tagsFrom(tags: Sdk.Tag[] | undefined): Tags {
 }
 
 // The real API repeats host and path values at the top of a condition, and a lone group inside ForwardConfig.
-function describeRule({ arn, priority, conditions, actions }: Rule): Sdk.Rule {
+function describeRule({ arn, priority, conditions, actions, transforms }: Rule): Sdk.Rule {
   return {
     RuleArn: arn,
     IsDefault: !Number.isFinite(priority),
@@ -25,6 +27,7 @@ function describeRule({ arn, priority, conditions, actions }: Rule): Sdk.Rule {
       Values: (each.HostHeaderConfig ?? each.PathPatternConfig)?.Values,
       ...each,
     })),
+    Transforms: transforms,
     Actions: actions.map((each) =>
       each.TargetGroupArn
         ? { ForwardConfig: { TargetGroups: [{ TargetGroupArn: each.TargetGroupArn, Weight: 1 }] }, ...each }
@@ -46,13 +49,23 @@ function ruleOperations(elb: Elb): Operations {
       Priority = 0,
       Conditions = [],
       Actions = [],
+      Transforms,
       Tags,
     }: Sdk.CreateRuleCommandInput): Reply<Sdk.CreateRuleCommandOutput> {
       const twice = Conditions.some((each) => each.Values && (each.HostHeaderConfig ?? each.PathPatternConfig));
       if (Priority < 1 || Priority > 50_000 || Conditions.length === 0 || twice)
         throw awsError("ValidationError", "The rule's priority or conditions are not valid.");
-      for (const { TargetGroupArn = "" } of Actions) found(elb.groups.get(TargetGroupArn), "TargetGroup");
-      const settings = { priority: Priority, conditions: Conditions, actions: Actions, tags: tagsFrom(Tags) };
+      if (Actions.some(({ AuthenticateOidcConfig: oidc }) => oidc && !oidc.ClientSecret))
+        throw awsError("InvalidLoadBalancerActionException", "A new rule that uses OIDC needs the client secret.");
+      for (const { Type, TargetGroupArn = "" } of Actions)
+        if (Type === "forward") found(elb.groups.get(TargetGroupArn), "TargetGroup");
+      const settings = {
+        priority: Priority,
+        conditions: Conditions,
+        actions: Actions,
+        transforms: Transforms,
+        tags: tagsFrom(Tags),
+      };
       return { Rules: [describeRule(elb.addRule(found(elb.listeners.get(ListenerArn), "Listener"), settings))] };
     },
 
@@ -70,7 +83,7 @@ function ruleOperations(elb: Elb): Operations {
   };
 }
 
-function groupOperations(elb: Elb): Operations {
+function groupOperations(place: Place, elb: Elb): Operations {
   const byArn = (arn: string | undefined): TargetGroup => found(elb.groups.get(arn ?? ""), "TargetGroup");
   const byName = (name: string | undefined): TargetGroup | undefined =>
     [...elb.groups.values()].find((group) => group.name === name);
@@ -94,36 +107,70 @@ function groupOperations(elb: Elb): Operations {
     DescribeTargetHealth(input: Sdk.DescribeTargetHealthCommandInput): Reply<Sdk.DescribeTargetHealthCommandOutput> {
       const group = byArn(input.TargetGroupArn);
       const unchecked = group.settings.TargetType === "lambda";
+      const unused = [...group.targets].some((target) => target.registered) && !elb.loadBalancerOf(group);
       const TargetHealthDescriptions = [...group.targets].map(
         ({ id, port, state }): Sdk.TargetHealthDescription =>
           unchecked
             ? { Target: { Id: id }, TargetHealth: { State: "unavailable" } }
-            : { Target: { Id: id, Port: port }, TargetHealth: { State: state } },
+            : {
+                Target: { Id: id, Port: port },
+                TargetHealth: { State: unused && state !== "draining" ? "unused" : state },
+              },
       );
       return { TargetHealthDescriptions };
     },
 
     CreateTargetGroup({
       Name = "",
-      TargetType,
       Tags,
+      ...settings
     }: Sdk.CreateTargetGroupCommandInput): Reply<Sdk.CreateTargetGroupCommandOutput> {
       if (!/^[A-Za-z0-9-]{1,32}$/.test(Name)) throw awsError("ValidationError", `The name ${Name} is not valid.`);
-      return { TargetGroups: [describe(byName(Name) ?? elb.addTargetGroup(Name, { TargetType }, tagsFrom(Tags)))] };
+      const existing = byName(Name);
+      if (existing && existing.settings.TargetType !== settings.TargetType)
+        throw awsError(
+          "DuplicateTargetGroupNameException",
+          `A target group named ${Name} exists, with other settings.`,
+        );
+      const Matcher = settings.ProtocolVersion === "GRPC" ? { GrpcCode: "12" } : undefined;
+      return {
+        TargetGroups: [describe(existing ?? elb.addTargetGroup(Name, { Matcher, ...settings }, tagsFrom(Tags)))],
+      };
     },
 
     ModifyTargetGroupAttributes(
       input: Sdk.ModifyTargetGroupAttributesCommandInput,
     ): Reply<Sdk.ModifyTargetGroupAttributesCommandOutput> {
-      const setting = input.Attributes?.find(({ Key }) => Key === "lambda.multi_value_headers.enabled");
-      byArn(input.TargetGroupArn).multiValueHeaders = setting?.Value === "true";
+      Object.assign(byArn(input.TargetGroupArn).attributes, tagsFrom(input.Attributes as Sdk.Tag[]));
       return { Attributes: input.Attributes };
     },
 
-    RegisterTargets(input: Sdk.RegisterTargetsCommandInput): Reply<Sdk.RegisterTargetsCommandOutput> {
-      byArn(input.TargetGroupArn).targets = new Set(
-        input.Targets?.map(({ Id = "" }) => ({ id: Id, port: 0, state: "healthy" })),
-      );
+    DescribeTargetGroupAttributes(
+      input: Sdk.DescribeTargetGroupAttributesCommandInput,
+    ): Reply<Sdk.DescribeTargetGroupAttributesCommandOutput> {
+      return {
+        Attributes: Object.entries(byArn(input.TargetGroupArn).attributes).map(([Key, Value]) => ({ Key, Value })),
+      };
+    },
+
+    RegisterTargets({
+      TargetGroupArn,
+      Targets = [],
+    }: Sdk.RegisterTargetsCommandInput): Reply<Sdk.RegisterTargetsCommandOutput> {
+      const group = byArn(TargetGroupArn);
+      if (group.settings.TargetType !== "ip")
+        throw awsError("InvalidTargetException", "The group does not take addresses.");
+      for (const { Id = "", Port = 0 } of Targets) register(place, elb, group, Id, Port);
+      return {};
+    },
+
+    DeregisterTargets({
+      TargetGroupArn,
+      Targets = [],
+    }: Sdk.DeregisterTargetsCommandInput): Reply<Sdk.DeregisterTargetsCommandOutput> {
+      const group = byArn(TargetGroupArn);
+      for (const target of group.targets)
+        if (Targets.some(({ Id, Port }) => Id === target.id && Port === target.port)) deregister(place, group, target);
       return {};
     },
 
@@ -167,10 +214,10 @@ function tagOperations(elb: Elb): Operations {
   };
 }
 
-export function elbApi(elb: Elb): Operations {
+export function elbApi(place: Place, elb: Elb): Operations {
   return {
     ...ruleOperations(elb),
-    ...groupOperations(elb),
+    ...groupOperations(place, elb),
     ...tagOperations(elb),
 
     DescribeLoadBalancers({

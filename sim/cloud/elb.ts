@@ -1,7 +1,13 @@
 import type { Metric } from "@aws-sdk/client-cloudwatch";
-import type { Action, RuleCondition, TargetGroup as SdkTargetGroup } from "@aws-sdk/client-elastic-load-balancing-v2";
+import type {
+  Action,
+  RuleCondition,
+  RuleTransform,
+  TargetGroup as SdkTargetGroup,
+} from "@aws-sdk/client-elastic-load-balancing-v2";
 import { awsError } from "./api.ts";
-import type { HttpRequest, HttpResponse } from "./http.ts";
+import { type Connection, ConnectionCount } from "./connections.ts";
+import type { Answer, HttpRequest } from "./http.ts";
 import { Level, type MetricStore, type Series } from "./metrics.ts";
 import type { Place } from "./place.ts";
 
@@ -11,17 +17,18 @@ export interface Target {
   id: string;
   port: number;
   state: "initial" | "healthy" | "unhealthy" | "draining";
-  /** Gives no answer if it stops before it has one. */
-  serve?: (request: HttpRequest) => HttpResponse | Promise<HttpResponse | undefined>;
+  serve?: (request: HttpRequest) => Answer;
+  /** Set if the API registered it, and not ECS. */
+  registered?: { connections: Set<Connection>; healthyAt?: number; usedUntil?: number };
 }
 
 export interface TargetGroup {
   arn: string;
   name: string;
-  settings: Pick<SdkTargetGroup, "TargetType" | "Protocol" | "ProtocolVersion" | "VpcId" | "LoadBalancerArns">;
+  settings: Omit<SdkTargetGroup, "TargetGroupArn" | "TargetGroupName">;
   targets: Set<Target>;
   healthyHosts: Level;
-  multiValueHeaders: boolean;
+  attributes: Record<string, string>;
   tags: Tags;
 }
 
@@ -31,6 +38,7 @@ export interface Rule {
   priority: number;
   conditions: RuleCondition[];
   actions: Action[];
+  transforms?: RuleTransform[];
   tags: Tags;
 }
 
@@ -45,7 +53,7 @@ export interface LoadBalancer {
 export interface Listener {
   arn: string;
   loadBalancer: LoadBalancer;
-  protocol: "HTTP" | "HTTPS";
+  protocol: "HTTP" | "HTTPS" | "TCP";
   mutualTls: boolean;
   tags: Tags;
   /** The rules in priority order, as the API shows them. */
@@ -60,10 +68,20 @@ export function groupsOf(rule: Rule): string[] {
   return forward?.ForwardConfig?.TargetGroups?.map((each) => each.TargetGroupArn ?? "") ?? [];
 }
 
+/** Only ECS's tasks. */
 export function healthyTargets(group: TargetGroup): number {
   let healthy = 0;
-  for (const target of group.targets) if (target.state === "healthy") healthy++;
+  for (const target of group.targets) if (target.state === "healthy" && !target.registered) healthy++;
   return healthy;
+}
+
+/** HealthyHostCount counts every kind of target. */
+export function countHealthy(group: TargetGroup): void {
+  group.healthyHosts.set([...group.targets].filter(({ state }) => state === "healthy").length);
+}
+
+export function isNetwork({ arn }: LoadBalancer): boolean {
+  return arn.includes(":loadbalancer/net/");
 }
 
 export function forwardTo(group: TargetGroup): Action[] {
@@ -78,7 +96,7 @@ function dimensionOf(arn: string): string {
   return arn.replace(/^.*:(loadbalancer\/)?/, "");
 }
 
-/** Application Load Balancers as they are configured. `Alb` carries their requests. */
+/** Load balancers as they are configured. `Alb` carries their requests. */
 export class Elb {
   readonly loadBalancers = new Map<string, LoadBalancer>();
   readonly listeners = new Map<string, Listener>();
@@ -87,16 +105,18 @@ export class Elb {
   readonly #place: Place;
   readonly #metrics: MetricStore;
   readonly #requestCounts = new Map<TargetGroup, Series>();
+  readonly #connectionCounts = new Map<object, ConnectionCount[]>();
+  readonly #lastListener = new WeakMap<TargetGroup, Listener>();
 
   constructor(place: Place, metrics: MetricStore) {
     this.#place = place;
     this.#metrics = metrics;
   }
 
-  addLoadBalancer(name: string): LoadBalancer {
-    const arn = this.#arn(`loadbalancer/app/${name}`);
+  addLoadBalancer(name: string, type: "app" | "net" = "app"): LoadBalancer {
+    const arn = this.#arn(`loadbalancer/${type}/${name}`);
     const dnsName = `${name}-${this.#place.account}.${this.#place.region}.elb.invalid`;
-    const loadBalancer = { arn, name, dnsName, idleTimeoutSeconds: 60, listeners: [] };
+    const loadBalancer = { arn, name, dnsName, idleTimeoutSeconds: type === "app" ? 60 : 350, listeners: [] };
     this.loadBalancers.set(arn, loadBalancer);
     return loadBalancer;
   }
@@ -128,7 +148,7 @@ export class Elb {
       settings,
       targets: new Set<Target>(),
       healthyHosts: new Level(this.#place),
-      multiValueHeaders: false,
+      attributes: {},
       tags,
     };
     this.groups.set(group.arn, group);
@@ -165,16 +185,21 @@ export class Elb {
   }
 
   loadBalancerOf(group: TargetGroup): LoadBalancer | undefined {
-    return [...this.listeners.values()].find((listener) =>
-      listener.rules.some((rule) => groupsOf(rule).includes(group.arn)),
-    )?.loadBalancer;
+    const names = (listener: Listener): boolean => listener.rules.some((rule) => groupsOf(rule).includes(group.arn));
+    const last = this.#lastListener.get(group);
+    const listener =
+      last && this.listeners.has(last.arn) && names(last) ? last : [...this.listeners.values()].find(names);
+    if (listener) this.#lastListener.set(group, listener);
+    return listener?.loadBalancer;
   }
 
   requestCount(loadBalancer: LoadBalancer, group: TargetGroup): Series {
     const known = this.#requestCounts.get(group);
     if (known) return known;
     const dimensions = { LoadBalancer: dimensionOf(loadBalancer.arn), TargetGroup: dimensionOf(group.arn) };
-    const series = this.#metrics.series("AWS/ApplicationELB", "RequestCount", dimensions);
+    const series = isNetwork(loadBalancer)
+      ? this.#metrics.series("AWS/NetworkELB", "NewFlowCount", dimensions)
+      : this.#metrics.series("AWS/ApplicationELB", "RequestCount", dimensions);
     this.#requestCounts.set(group, series);
     return series;
   }
@@ -188,12 +213,23 @@ export class Elb {
     return group && named("LoadBalancer", this.loadBalancerOf(group)?.arn) ? group.healthyHosts : undefined;
   }
 
-  /** The requests that went to Lambda target groups in these minutes, groups since deleted included. */
-  requestsToFunctions(from: number, to: number): number {
-    let total = 0;
-    for (const [group, series] of this.#requestCounts)
-      if (group.settings.TargetType === "lambda") total += series.actual(from, to);
-    return total;
+  /** An Application Load Balancer counts connections only as a whole. A Network Load Balancer counts each group's too. */
+  connectionCounts(loadBalancer: LoadBalancer, group: TargetGroup | undefined): ConnectionCount[] {
+    const byGroup = group && isNetwork(loadBalancer) ? group : undefined;
+    const known = this.#connectionCounts.get(byGroup ?? loadBalancer);
+    if (known) return known;
+    const [namespace, kind] = isNetwork(loadBalancer)
+      ? ["AWS/NetworkELB", "Flow"]
+      : ["AWS/ApplicationELB", "Connection"];
+    const dimensions = {
+      LoadBalancer: dimensionOf(loadBalancer.arn),
+      ...(byGroup && { TargetGroup: dimensionOf(byGroup.arn) }),
+    };
+    const series = (which: string): Series => this.#metrics.series(namespace, `${which}${kind}Count`, dimensions);
+    const own = new ConnectionCount(this.#place.clock, series("Active"), series("New"));
+    const counts = [own, ...(byGroup ? this.connectionCounts(loadBalancer, undefined) : [])];
+    this.#connectionCounts.set(byGroup ?? loadBalancer, counts);
+    return counts;
   }
 
   #arn(resource: string): string {

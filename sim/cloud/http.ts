@@ -1,3 +1,5 @@
+import type { Connection } from "./connections.ts";
+
 export type Headers = Record<string, string[] | undefined>;
 
 export interface HttpRequest {
@@ -13,6 +15,23 @@ export interface HttpResponse {
   status: number;
   headers: Headers;
   body: Buffer;
+  /** What stays open after a 101. */
+  connection?: Connection;
+}
+
+/** A server gives no answer if it stops before it has one. */
+export type Answer = HttpResponse | Promise<HttpResponse | undefined>;
+
+/** What a client makes of a TCP connection that is reset. */
+export const RESET: HttpResponse = { status: 0, headers: {}, body: Buffer.alloc(0) };
+
+/** A port that something in a VPC listens on. */
+export interface Endpoint {
+  serve(request: HttpRequest): Answer;
+  /** A TCP health check. */
+  connect?(): boolean;
+  /** A security group keeps load balancers out. */
+  blocked?(): boolean;
 }
 
 export type Application = (request: HttpRequest) => HttpResponse;
@@ -20,16 +39,6 @@ export type Application = (request: HttpRequest) => HttpResponse;
 export function splitTarget(target: string): [path: string, query: string] {
   const mark = target.indexOf("?");
   return mark < 0 ? [target, ""] : [target.slice(0, mark), target.slice(mark + 1)];
-}
-
-/** Keys and values stay encoded. */
-export function queryPairs(target: string): [string, string][] {
-  if (!target.includes("?")) return [];
-  const parts = splitTarget(target)[1].split("&").filter(Boolean);
-  return parts.map((part) => {
-    const equals = part.indexOf("=");
-    return equals < 0 ? [part, ""] : [part.slice(0, equals), part.slice(equals + 1)];
-  });
 }
 
 /** An answer that the load balancer makes up itself. */

@@ -111,6 +111,16 @@ export class MetricStore {
     return series;
   }
 
+  /** CloudWatch lists only the metrics that have had a point in the last two weeks. */
+  listed(): Metric[] {
+    const now = this.#timing.clock.now();
+    return [...this.#series].flatMap(([key, series]) => {
+      const [Namespace, MetricName, dimensions] = JSON.parse(key) as [string, string, [string, string][]];
+      const Dimensions = dimensions.map(([Name, Value]) => ({ Name, Value }));
+      return series.published(now - 14 * 24 * HOUR, now) > 0 ? { Namespace, MetricName, Dimensions } : [];
+    });
+  }
+
   /** Wrong dimensions are no error. They name a series with no points. */
   find(metric: Metric | undefined): Series {
     const dimensions = Object.fromEntries((metric?.Dimensions ?? []).map(({ Name, Value }) => [Name, Value]));

@@ -1,6 +1,7 @@
 import type { VirtualClock } from "./clock.ts";
 import { MINUTE, SECOND } from "./clock.ts";
 import type { CloudTrail } from "./cloud-trail.ts";
+import type { Endpoint } from "./http.ts";
 import type { Delays, Range } from "./random.ts";
 
 /** AWS publishes none of these. They follow its defaults and users' reports, and were not measured. */
@@ -11,6 +12,8 @@ export interface Assumptions {
   taskStartOnFargateMs: Range;
   firstHealthCheckMs: Range;
   deregistrationDelayMs: number;
+  /** How long a deregistered target may still be sent new requests. */
+  deregistrationLagMs: Range;
   taskStopMs: Range;
   /** How long after a rule change a given request may still meet the old rules. */
   ruleSpreadMs: Range;
@@ -28,6 +31,7 @@ export const DEFAULT_ASSUMPTIONS: Assumptions = {
   taskStartOnFargateMs: [20 * SECOND, 40 * SECOND],
   firstHealthCheckMs: [2 * SECOND, 10 * SECOND],
   deregistrationDelayMs: 5 * MINUTE,
+  deregistrationLagMs: [5 * SECOND, 20 * SECOND],
   taskStopMs: [5 * SECOND, 30 * SECOND],
   ruleSpreadMs: [5 * SECOND, 45 * SECOND],
   metricDelayMs: [30 * SECOND, 100 * SECOND],
@@ -49,6 +53,8 @@ export interface Place extends Timing {
   arn(service: string, resource: string): string;
   /** Hexadecimal, and never the same twice. */
   newId(length: number): string;
+  /** By `address:port`. */
+  endpoints: Map<string, Endpoint>;
   audit: CloudTrail["record"];
   emit(source: string, detailType: string, resources: string[], detail: Record<string, unknown>): void;
 }

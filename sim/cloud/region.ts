@@ -7,6 +7,7 @@ import type { CapacityProvider } from "./capacity-provider.ts";
 import { Fargate } from "./capacity-provider.ts";
 import { CloudTrail, cloudTrailApi } from "./cloud-trail.ts";
 import { cloudWatchApi } from "./cloudwatch-api.ts";
+import { ec2Api } from "./ec2-api.ts";
 import { ecsApi } from "./ecs-api.ts";
 import { acceleratorApi, type Edge, route53Api, wafApi } from "./edge-api.ts";
 import { Elb } from "./elb.ts";
@@ -49,6 +50,7 @@ export class Region {
       account,
       region,
       newId,
+      endpoints: new Map(),
       arn: (service, resource) => `arn:aws:${service}:${region}:${account}:${resource}`,
       audit: (...call) => this.trail.record(...call),
       emit: (...event) => this.defaultBus.put(newEvent(place, ...event)),
@@ -61,14 +63,15 @@ export class Region {
     this.metrics = new MetricStore(place);
     this.alarms = new Alarms(place, this.metrics);
     this.elb = new Elb(place, this.metrics);
-    this.alb = new Alb(place, this.elb, this.functions);
+    this.alb = new Alb(place, this.elb);
     this.fargate = new Fargate(place, this.compute);
     this.throttle = new Throttle(place.clock);
     this.apis = {
       ecs: ecsApi(place, this),
       autoScaling: autoScalingApi(() => [...this.providers.values()].map((provider) => provider.group)),
       appScaling: appScalingApi(this.scalableTargets),
-      elb: elbApi(this.elb),
+      elb: elbApi(place, this.elb),
+      ec2: ec2Api(this.providers),
       cloudWatch: cloudWatchApi(this.metrics, this.alarms, this.elb),
       cloudTrail: cloudTrailApi(this.trail),
       eventBridge: eventBridgeApi(place, this.buses),

@@ -15,7 +15,10 @@ interface ServiceSettings {
   name: string;
   capacity: Capacity;
   targetGroups: TargetGroup[];
-  application: Application;
+  application?: Application;
+  run?: TaskSettings["run"];
+  /** A deployment starts its tasks in the idle group, and then moves the traffic there. */
+  blueGreen?: { by: "ECS" | "CODE_DEPLOY"; idle: TargetGroup; shiftTo(live: TargetGroup, idle: TargetGroup): void };
   tags: Record<string, string>;
   /** CPU units and MiB. One vCPU and 2 GiB by default. */
   taskSize?: { cpu: number; memory: number };
@@ -23,7 +26,7 @@ interface ServiceSettings {
   described?: Partial<SdkService>;
 }
 
-/** An ECS replica service with rolling deployments. */
+/** An ECS replica service with rolling or blue/green deployments. */
 export class Service {
   readonly arn: string;
   readonly taskDefinitionArn: string;
@@ -82,6 +85,9 @@ export class Service {
 
   deploy(): void {
     this.revision = `ecs-svc/${Number.parseInt(this.#place.newId(12), 16)}`;
+    const { blueGreen, targetGroups } = this.settings;
+    if (blueGreen && !this.deploying && targetGroups[0])
+      [this.settings.targetGroups, blueGreen.idle] = [[blueGreen.idle], targetGroups[0]];
     this.deploying = true;
     this.#announce("ECS Deployment State Change", "SERVICE_DEPLOYMENT_IN_PROGRESS");
     this.#schedule();
@@ -94,13 +100,14 @@ export class Service {
   }
 
   #newTask(): Task {
-    const { cluster, name, capacity, targetGroups, application } = this.settings;
+    const { cluster, name, capacity, targetGroups, application, run } = this.settings;
     const task = new Task(this.#place, {
       cluster,
       group: `service:${name}`,
       capacity,
       targetGroups,
       application,
+      run,
       revision: this.revision,
       passesHealthCheck: () => !this.crashing,
       onChange: (changed) => this.#taskChanged(changed),
@@ -114,7 +121,7 @@ export class Service {
     if (task.lastStatus === "STOPPED") this.tasks.delete(task);
     else if (task.target.state === "unhealthy")
       this.#place.clock.after(UNHEALTHY_REPLACED_MS, () => task.kill("Task failed ELB health checks"));
-    if (task.lastStatus === "STOPPED" || this.deploying) this.#schedule();
+    if (task.desiredStatus === "STOPPED" || this.deploying) this.#schedule();
     else this.#noteSteadyState();
   }
 
@@ -137,6 +144,8 @@ export class Service {
     }
 
     const rolledOut = current.filter((task) => task.target.state === "healthy").length >= this.desiredCount;
+    const { blueGreen, targetGroups } = this.settings;
+    if (this.deploying && rolledOut && targetGroups[0]) blueGreen?.shiftTo(targetGroups[0], blueGreen.idle);
     const old = rolledOut ? wanted.filter((task) => task.settings.revision !== this.revision) : [];
     for (const task of [...current.slice(this.desiredCount), ...old]) {
       const protectedMs = task.protectedUntil - this.#place.clock.now();
@@ -162,6 +171,7 @@ export class Service {
   }
 
   #announce(detailType: string, eventName: string): void {
+    if (this.settings.blueGreen?.by === "CODE_DEPLOY") return;
     this.#place.emit("aws.ecs", detailType, [this.arn], { eventType: "INFO", eventName, deploymentId: this.revision });
   }
 }

@@ -1,10 +1,25 @@
-import { healthyTargets, type Target, type TargetGroup } from "./elb.ts";
-import type { Application, HttpRequest, HttpResponse } from "./http.ts";
+import { Connection } from "./connections.ts";
+import { countHealthy, type Target, type TargetGroup } from "./elb.ts";
+import type { Answer, Application, HttpRequest, HttpResponse } from "./http.ts";
 import type { Place } from "./place.ts";
 
 export const TASK_PORT = 8080;
 /** Says how many milliseconds the application takes over a request. */
 export const ANSWER_TIME_HEADER = "x-simulated-answer-ms";
+
+/** The first of the ports that Docker maps a bridge network's containers to. */
+const FIRST_HOST_PORT = 32_768;
+
+export function privateAddress(id: string): string {
+  return `10.${Buffer.from(id.slice(-6), "hex").join(".")}`;
+}
+
+/** Code that a task runs for itself. ECS asks it to stop, and kills it after the timeout. */
+export interface Container {
+  stopTimeoutMs: number;
+  stop(): Promise<void>;
+  kill(): void;
+}
 
 /** An ECS container instance. */
 export interface Host {
@@ -34,6 +49,7 @@ export interface TaskSettings {
   revision?: string;
   targetGroups?: TargetGroup[];
   application?: Application;
+  run?: (task: Task) => Container;
   passesHealthCheck?: () => boolean;
   onChange?: (task: Task) => void;
   onRequest?: (task: Task, request: HttpRequest, response: HttpResponse) => void;
@@ -41,7 +57,8 @@ export interface TaskSettings {
 
 export class Task {
   readonly arn: string;
-  readonly address: string;
+  /** Its own, or its host's in bridge mode. */
+  address: string;
   readonly settings: TaskSettings;
   lastStatus: "PROVISIONING" | "PENDING" | "RUNNING" | "DEACTIVATING" | "STOPPED" = "PROVISIONING";
   desiredStatus: "RUNNING" | "STOPPED" = "RUNNING";
@@ -50,14 +67,17 @@ export class Task {
   /** Scale-in protection holds the task until then, even at a count of zero. */
   protectedUntil = 0;
   readonly target: Target;
+  startedAt: number | undefined;
   readonly #place: Place;
+  readonly #connections = new Set<Connection>();
+  #container: Container | undefined;
 
   constructor(place: Place, settings: TaskSettings) {
     this.#place = place;
     this.settings = settings;
     const id = place.newId(32);
     this.arn = place.arn("ecs", `task/${settings.cluster}/${id}`);
-    this.address = `10.${Buffer.from(id.slice(-6), "hex").join(".")}`;
+    this.address = privateAddress(id);
     const { application } = settings;
     const serve: Target["serve"] = application && ((request) => this.#answer(request, application(request)));
     this.target = { id: this.address, port: TASK_PORT, state: "initial", serve };
@@ -85,8 +105,16 @@ export class Task {
     this.lastStatus = "DEACTIVATING";
     this.target.state = "draining";
     this.#countHealthy();
+    if (this.#container) {
+      clock.spawn(
+        Promise.race([this.#container.stop(), clock.sleep(this.#container.stopTimeoutMs)]).then(() => this.kill()),
+      );
+      this.#announce();
+      return;
+    }
     // A target drains for the whole delay, even when it is idle.
     const drainMs = this.settings.targetGroups?.length ? assumptions.deregistrationDelayMs : 0;
+    clock.after(drainMs, () => this.#cutConnections());
     clock.after(drainMs + random.within(assumptions.taskStopMs), () => this.kill());
   }
 
@@ -97,20 +125,48 @@ export class Task {
     this.lastStatus = "STOPPED";
     for (const group of this.settings.targetGroups ?? []) group.targets.delete(this.target);
     this.#countHealthy();
+    this.#place.endpoints.delete(`${this.address}:${this.target.port}`);
+    this.#container?.kill();
+    this.#cutConnections();
     this.settings.capacity.release(this);
     this.#announce();
   }
 
-  #answer(request: HttpRequest, response: HttpResponse): HttpResponse | Promise<HttpResponse | undefined> {
+  #answer(request: HttpRequest, given: HttpResponse): Answer {
+    const response = request.headers.upgrade ? this.#upgraded(given) : given;
     this.settings.onRequest?.(this, request, response);
     const takesMs = Number(request.headers[ANSWER_TIME_HEADER]?.[0]);
     if (!takesMs) return response;
     return this.#place.clock.sleep(takesMs).then(() => (this.lastStatus === "STOPPED" ? undefined : response));
   }
 
+  #upgraded(response: HttpResponse): HttpResponse {
+    const connection = new Connection();
+    this.#connections.add(connection);
+    this.#place.clock.spawn(connection.ended.then(() => this.#connections.delete(connection)));
+    return { ...response, status: 101, connection };
+  }
+
+  #cutConnections(): void {
+    for (const connection of this.#connections) this.#place.clock.spawn(Promise.resolve(connection.cut()));
+  }
+
+  #listen(): void {
+    const { host, target, settings } = this;
+    if (host && settings.targetGroups?.[0]?.settings.TargetType === "instance") {
+      this.address = privateAddress(host.instanceId);
+      target.id = host.instanceId;
+      target.port = FIRST_HOST_PORT + (Number.parseInt(this.arn.slice(-6), 16) % FIRST_HOST_PORT);
+    }
+    if (target.serve) this.#place.endpoints.set(`${this.address}:${target.port}`, { serve: target.serve });
+  }
+
   #run(checkMs: number): void {
     if (this.lastStatus !== "PENDING") return;
     this.lastStatus = "RUNNING";
+    this.startedAt = this.#place.clock.now();
+    this.#listen();
+    this.#container = this.settings.run?.(this);
     for (const group of this.settings.targetGroups ?? []) group.targets.add(this.target);
     const check = (): void => {
       if (this.target.state !== "initial") return;
@@ -124,7 +180,7 @@ export class Task {
   }
 
   #countHealthy(): void {
-    for (const group of this.settings.targetGroups ?? []) group.healthyHosts.set(healthyTargets(group));
+    for (const group of this.settings.targetGroups ?? []) countHealthy(group);
   }
 
   #announce(): void {

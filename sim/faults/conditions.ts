@@ -20,6 +20,7 @@ export const FAULT_EFFECTS = {
   spokeCutOff: "The hub cannot reach the spoke.",
   spokeDown: "No call or spilled request reaches the spoke, though its own clients do.",
   wakerTableDown: "The waker's table does not answer.",
+  wakerBlocked: "A security group keeps the load balancers from reaching the waker.",
   resetConnections: "The waker's connection breaks after the application has had the request.",
   skewedClocks: "Clocks are off by up to 5 s in the hub and 25 s in a waker.",
   repeatedEvents: "Events are sent twice.",
@@ -50,10 +51,11 @@ export type Struck =
   | "pass"
   /** Anything that a spoke's waker needs in order to wake a service. */
   | "waker"
+  /** One of the waker's tasks, whose held requests and demand go with it. */
   | "wakerDied"
   | "wakerStore"
-  /** The one execution or connection that carried a request. These are noted by the request's id, not by spoke. */
-  | `request ${"died" | "slowed" | "reset"}`;
+  /** The task or connection that carried a request. These are noted by the request's id, not by spoke. */
+  | `request ${"died" | "reset"}`;
 
 export interface Condition {
   fault: Fault;

@@ -3,7 +3,7 @@ import { ALARM_PREFIX, TAGS } from "../../shared/api/names.ts";
 import { type ClaimRecord, type ServiceState, serviceKey } from "../../shared/api/state.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { isAwake } from "../../shared/cycle/phases.ts";
-import { isServing, isWakerInFront, nameOf, restoreParameters, wakerGroups, wakerRules } from "../safety/facts.ts";
+import { isDiverted, isServing, isWakerInFront, nameOf, restoreParameters, wakerGroups } from "../safety/facts.ts";
 import { isWrite } from "../safety/writes.ts";
 import type { Workload } from "../workload.ts";
 import { mayStayAwake } from "./awake-reasons.ts";
@@ -107,7 +107,8 @@ function leftovers(harness: Harness, workload: Workload): string[] {
     "a count of 0": service.desiredCount === 0 && !switchedOff && !(scaledToZero && !stopped),
     [`a scaling minimum of ${scaling.settings.min}`]: !harness.checker.isMinimumRight(workload),
     "changed scaling suspensions": !isDeepStrictEqual(scaling.suspended, harness.ownerOf(workload).suspended),
-    "a waker rule": wakerRules(workload).length > 0,
+    "the waker in front": isDiverted(workload),
+    "an attached route": harness.checker.history(workload).attached.size > 0,
     "a waker target group": wakerGroups(workload).length > 0,
     // The owner's minimum is kept on record for as long as putting it back would start the service.
     "a restore record": restoreParameters(workload).some(
@@ -133,7 +134,7 @@ export async function leave(harness: Harness, how: "delete" | "pause"): Promise<
 
 export function checkForDefects({ world, checker, audit }: Harness): void {
   const { reconcile, sweep, spokes } = world.controlPlane;
-  for (const { errors } of [reconcile, sweep, ...[...spokes.values()].map(({ waker }) => waker)])
+  for (const { errors } of [reconcile, sweep, ...[...spokes.values()].map(({ agent }) => agent)])
     for (const error of errors) checker.defects.met(error);
   for (const entry of audit) checker.defects.told(entry);
   checker.defects.report(checker.about("A handler met an error that no fault explains"));

@@ -1,21 +1,21 @@
 import type { GetMetricDataCommandOutput } from "@aws-sdk/client-cloudwatch";
 import type { SendMessageBatchCommandInput } from "@aws-sdk/client-sqs";
-import type { ALBEvent } from "aws-lambda";
 import type { Handler } from "../../handlers/powertools.ts";
-import { RECONCILE_TIMEOUT_MS, SWEEP_TIMEOUT_MS, WAKER_TIMEOUT_MS } from "../../shared/api/limits.ts";
+import type { AgentContext } from "../../shared/agent/context.ts";
+import { AGENT_TIMEOUT_MS, RECONCILE_TIMEOUT_MS, SWEEP_TIMEOUT_MS } from "../../shared/api/limits.ts";
 import { type Clock, MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { SpokeAccess } from "../../shared/store/spoke-access.ts";
 import type { Acquired, Store } from "../../shared/store/store.ts";
 import type { WakerStore } from "../../shared/store/waker-store.ts";
-import type { Transport } from "../../shared/waker/http.ts";
 import type { SimulatedClient } from "../cloud/cloud.ts";
-import type { HubParts, Runtime, WakerParts } from "../control-plane.ts";
-import { ID_HEADER } from "../safety/exchange.ts";
+import type { HubParts, Runtime } from "../control-plane.ts";
+import type { Origin } from "../safety/history.ts";
 import { isWrite, type WriteInput } from "../safety/writes.ts";
+import type { WakerParts } from "../spoke-waker.ts";
 import { SKEW_MS } from "./conditions.ts";
 import { type FaultContext, type Operation, Worker, WorkerDied } from "./worker.ts";
 
-const TIMEOUTS_MS: Record<string, number> = { sweep: SWEEP_TIMEOUT_MS, waker: WAKER_TIMEOUT_MS };
+const TIMEOUTS_MS: Record<string, number> = { sweep: SWEEP_TIMEOUT_MS, agent: AGENT_TIMEOUT_MS };
 const READS = /^(read|list)/;
 // A sleep is judged on two readings of the metrics, a settle time apart.
 const EVIDENCE_SPAN_MS = 15 * MINUTE;
@@ -77,30 +77,12 @@ class FaultyParts {
     };
   }
 
-  waker(parts: WakerParts): WakerParts {
-    const { spoke, apis, store, transport } = parts;
-    return {
-      ...parts,
-      clock: this.#clock(),
-      apis: this.#clients(apis, spoke),
-      store: this.#wakerStore(store, spoke),
-      transport: this.#transport(transport, spoke),
-    };
+  inSpoke<Parts extends AgentContext | WakerParts>(parts: Parts, spoke: string): Parts {
+    const timed = "clock" in parts && { clock: this.#clock(parts.clock) };
+    return { ...parts, ...timed, apis: this.#clients(parts.apis, spoke), store: this.#wakerStore(parts.store, spoke) };
   }
 
-  #transport(transport: Transport, spoke: string): Transport {
-    const { conditions } = this.#context;
-    const send: Transport["send"] = async (...values) => {
-      const delivery = await transport.send(...values);
-      if (delivery.kind !== "answered" || !conditions.strikes("resetConnections", spoke)) return delivery;
-      conditions.struck("request reset", this.#worker.requestId);
-      return { kind: "broken", error: "the connection was reset" };
-    };
-    return { ...transport, send };
-  }
-
-  #clock(): Clock {
-    const { clock } = this.#context;
+  #clock(clock: Clock = this.#context.clock): Clock {
     return { now: () => clock.now() + this.#skewMs, sleep: (ms) => clock.sleep(ms) };
   }
 
@@ -153,8 +135,9 @@ class FaultyParts {
       if (reply.MetricDataResults?.every(({ StatusCode }) => StatusCode === "Complete")) this.#measured.add(spoke);
       return reply;
     }
-    // A waker's invocation lasts as long as its hold, and it reads the service afresh before each self-wake.
-    if (this.#worker.role === "waker" && name === "DescribeServices") this.#since = clock.now() - 3 * SECOND;
+    // A waker's task runs for long, and it reads the service afresh before each self-wake.
+    if (this.#worker.role === "waker" && name === "DescribeServices")
+      [this.#since, this.#stale] = [clock.now() - 3 * SECOND, false];
     if (name === "Invoke" || !conditions.inForce("staleReads", spoke)) return client.send(command);
     const { reply, at } = await distortions.described(spoke, name, command.input as object, () => client.send(command));
     if (at < clock.now()) {
@@ -165,26 +148,36 @@ class FaultyParts {
     return reply;
   }
 
+  /** What the worker knows now, for a write that may land later. */
+  #originOf(spoke: string): (abandoned: boolean) => Origin {
+    const { clock, commits, distortions } = this.#context;
+    const [since, leaseEnds, measured] = [this.#since, this.#leaseEnds, this.#measured.has(spoke)];
+    const metricLagMs = distortions.metricLagMs(spoke, since - EVIDENCE_SPAN_MS);
+    return (abandoned) => {
+      const late = abandoned || commits.emptiedAt >= since || leaseEnds.some((end) => clock.now() >= end);
+      return { since, late, measured, metricLagMs };
+    };
+  }
+
   #write(client: SimulatedClient, command: Command, operation: Operation & { spoke: string }): Promise<unknown> {
-    const { clock, checker, commits, distortions } = this.#context;
+    const { clock, checker } = this.#context;
     const input = command.input as WriteInput;
     const { name, spoke } = operation;
     const leaseEnds = this.#leaseEnds;
     const leaseless = input.desiredCount === 0 && leaseEnds.every((end) => clock.now() >= end);
     checker.about(`${name} in ${spoke}`)(!leaseless, 6, "set out to stop a service after its lease had ended");
-    const since = this.#since;
     const stale = this.#stale;
-    const measured = this.#measured.has(spoke);
-    const metricLagMs = distortions.metricLagMs(spoke, since - EVIDENCE_SPAN_MS);
+    const originOf = this.#originOf(spoke);
     const land = (abandoned: boolean): Promise<unknown> => {
-      const late = abandoned || commits.emptiedAt >= since || leaseEnds.some((end) => clock.now() >= end);
-      checker.origins.set(input, { since, late, measured, metricLagMs });
+      const origin = originOf(abandoned);
+      checker.origins.set(input, origin);
       return client.send(command).catch((error: unknown) => {
-        if (late || stale) checker.defects.explained(error);
+        if (origin.late || stale) checker.defects.explained(error);
         throw error;
       });
     };
-    return this.#worker.call(operation, land, () => checker.unanswered(spoke));
+    const ofWaker = this.#worker.role === "waker" && name.endsWith("egisterTargets");
+    return this.#worker.call(operation, land, () => ofWaker || checker.unanswered(spoke));
   }
 
   /** A pass that ends before it has stored how its writes went leaves them pending, answered or not. */
@@ -212,7 +205,13 @@ class FaultyParts {
   #wakerStore(store: WakerStore, spoke: string): WakerStore {
     return withMethods(store, (name, method) => {
       const operation = { name, to: "wakerTable", writes: !READS.test(name), spoke } as const;
-      return (...values) => this.#worker.call(operation, () => method(...values));
+      return (...values) => {
+        const originOf = this.#originOf(spoke);
+        return this.#worker.call(operation, (abandoned) => {
+          if (name === "putRoute") this.#context.checker.origins.set(values[0] as object, originOf(abandoned));
+          return method(...values);
+        });
+      };
     });
   }
 }
@@ -230,11 +229,10 @@ function environment<Event, Result>(
   };
   let current = start();
   return async (event, invocation) => {
-    if (role !== "waker" && context.conditions.inForce("hubDown")) throw new WorkerDied("The hub is down.");
+    if (role !== "agent" && context.conditions.inForce("hubDown")) throw new WorkerDied("The hub is down.");
     if (current.worker.retired) current = start();
     const { worker, parts, handler } = current;
     parts.beginInvocation();
-    worker.requestId = (event as Partial<ALBEvent> | undefined)?.multiValueHeaders?.[ID_HEADER]?.[0];
     return worker.invoke(() => handler(event, invocation), TIMEOUTS_MS[role] ?? RECONCILE_TIMEOUT_MS);
   };
 }
@@ -242,6 +240,16 @@ function environment<Event, Result>(
 export function faultyRuntime(context: FaultContext): Runtime {
   return {
     hub: (name, real, load) => environment(context, name, (parts) => load(parts.hub(real))),
-    waker: (real, load) => environment(context, "waker", (parts) => load(parts.waker(real))),
+    agent: (spoke, real, load) => environment(context, "agent", (parts) => load(parts.inSpoke(real, spoke))),
+    waker(real, crash) {
+      const worker = new Worker("waker", context, () => {
+        crash();
+        context.wakerTaskEnded(real.spoke);
+      });
+      const parts = new FaultyParts(worker, context);
+      // Its clock is monotonic, so it is as far out as it was at the start.
+      parts.beginInvocation();
+      return parts.inSpoke(real, real.spoke);
+    },
   };
 }

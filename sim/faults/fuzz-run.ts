@@ -15,7 +15,7 @@ const HISTORY_MS = 13 * HOUR;
 const [EU, US, AP] = SPOKES;
 const MONITOR = { path: "/healthz", requestsPerMinute: 1 };
 // Low enough for a small burst to reach them, since each request that waits is much of what a run costs.
-const WAKER_LIMITS = { concurrency: 100, holdsPerSpoke: 5, holdsPerService: 3 };
+const WAKER_LIMITS = { tasks: 2, concurrency: 100, holdsPerSpoke: 6, holdsPerService: 4 };
 
 const LAYOUTS: Record<string, string[]>[] = [
   { [EU]: [] },
@@ -32,7 +32,7 @@ function randomClaims(rng: Rng): CapacityClaim[] {
   const layout = rng.pick(LAYOUTS);
   const alone = Object.keys(layout).length === 1;
   const spills = Object.values(layout).some((spillTo) => spillTo.length > 0);
-  const wake = { hold: rng.pick(["0s", "0s", "10s", "20s", "55s"]) };
+  const wake = { hold: rng.pick(["0s", "0s", "10s", "20s", undefined]) };
   const spec = {
     wake,
     sleep: rng.chance(0.12) ? ADAPTIVE : { after: rng.pick(["1m", "1m", "2m"]) },
@@ -54,7 +54,9 @@ function provide(world: World, claims: readonly CapacityClaim[], rng: Rng, zoneR
       const neighbour = [...world.workloads.values()].find((each) => each.spoke === spoke);
       const sizing = { minTasks, maxTasks: 6, tasks: minTasks + rng.pick([0, 0, 1]), requestsPerTask: 1.5 };
       const hosts = { zones: zoneRng.pick([1, 2, 2, 3]), provider: neighbour?.provider };
-      return { ...sizing, ...hosts, capacity: rng.pick(["ec2", "fargate"]) };
+      const capacity = rng.pick(["ec2", "fargate"] as const);
+      const targetType = capacity === "ec2" && rng.chance(0.2) ? "instance" : "ip";
+      return { ...sizing, ...hosts, capacity, targetType, join: rng.chance(0.75) };
     });
     for (const { scaling } of workloads) scaling.suspended.scheduled = rng.chance(0.2);
   }

@@ -3,7 +3,9 @@ import { claimId } from "../../shared/api/claim.ts";
 import { isoTime, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { noRequests, type RequestShape, sendRequests } from "../client.ts";
 import type { VirtualClock } from "../cloud/clock.ts";
+import type { HttpRequest } from "../cloud/http.ts";
 import { CommitLog } from "../safety/commit-log.ts";
+import { ID_HEADER } from "../safety/exchange.ts";
 import { InvariantChecker } from "../safety/invariants.ts";
 import { LivenessChecker, POLL_EVERY_MS } from "../safety/liveness.ts";
 import { Losses } from "../safety/losses.ts";
@@ -80,6 +82,7 @@ export class Harness implements FaultContext {
       if (error && !cover) this.checker.defects.met(`${message} ${error}`);
     };
     world.network.blocks = (_from, { host }) => this.#isInLostSpoke(host);
+    this.#disturbNetwork();
     disturbEvents(this, (announced) => this.cluster.heard(announced));
     clock.every(BRIDGE_COMPARES_MS, 0, () => this.cluster.announce(this.cluster.unheard()));
     clock.every(TRAFFIC_TICK_MS, SECOND, () => this.#sendTraffic());
@@ -137,6 +140,34 @@ export class Harness implements FaultContext {
     this.conditions.endAll();
     for (const repair of this.repairs) repair();
     for (const [{ service }, owner] of this.#owners) if (service.crashing) owner.deploy(false, undefined);
+  }
+
+  /** With no other task in front, a sleeper's requests have nowhere to go until one has joined. */
+  wakerTaskEnded(spoke: string): void {
+    this.conditions.struck("wakerDied", spoke);
+    for (const workload of this.workloadsAt({ spoke })) this.checker.wakerMayBeMissing(workload);
+  }
+
+  #disturbNetwork(): void {
+    const { network, controlPlane } = this.world;
+    const spokeOf = new Map([...controlPlane.spokes].map(([spoke, { region }]) => [region, spoke]));
+    const strike = (what: "request died" | "request reset", { headers }: HttpRequest): true => {
+      this.conditions.struck(what, headers[ID_HEADER]?.[0]);
+      return true;
+    };
+    network.blocksLoadBalancers = (region) =>
+      this.conditions.inForce("wakerBlocked", spokeOf.get(region)) !== undefined;
+    network.resets = (region, request) =>
+      this.conditions.strikes("resetConnections", spokeOf.get(region)) && strike("request reset", request);
+    for (const [spoke, { region, waker }] of controlPlane.spokes) {
+      region.alb.onNoAnswer = (request, { id, registered }) => {
+        // A task that a fault kept from leaving its groups ends while it is still in them.
+        const hampered =
+          !waker.running.some(({ address }) => address === id) && this.conditions.struckUntil("waker", spoke) > 0;
+        if (registered && (waker.killed.has(id) || hampered || network.blocksLoadBalancers(region)))
+          strike("request died", request);
+      };
+    }
   }
 
   #sendTraffic(): void {

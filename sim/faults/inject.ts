@@ -5,7 +5,7 @@ import { MINUTE } from "../../shared/api/time.ts";
 import { MemoryStore } from "../../shared/store/memory-store.ts";
 import { newerOverrides, nextOverrides } from "../../shared/store/overrides.ts";
 import { recordKeys } from "../../shared/store/store.ts";
-import { sendRequests } from "../client.ts";
+import { keepConnected, sendRequests } from "../client.ts";
 import { nameOf, restoreRecord } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
 import type { Fault } from "./conditions.ts";
@@ -73,6 +73,16 @@ async function storeOverride(harness: Harness, injected: Doing<"wake">): Promise
     .catch(() => undefined);
 }
 
+function endWakerTasks(harness: Harness, injected: Doing<"stopWakerTask">): void {
+  for (const [spoke, { waker }] of harness.world.controlPlane.spokes) {
+    for (const task of (injected.spoke ?? spoke) === spoke ? waker.running.slice(0, injected.count ?? 1) : []) {
+      if (injected.do === "killWakerTask") task.kill();
+      else task.stop("Task stopped by user");
+      harness.wakerTaskEnded(spoke);
+    }
+  }
+}
+
 const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing<Kind>> } = {
   sendRequests: (harness, { count = 1, ...at }) => {
     for (const workload of harness.workloadsAt(at))
@@ -80,8 +90,20 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
   },
   setTraffic: (harness, { requestsPerMinute, ...at }) => {
     for (const workload of harness.workloadsAt(at))
-      harness.flows.set(`${nameOf(workload)} ${at.path ?? "/"}`, { workload, shape: at, requestsPerMinute, owed: 0 });
+      harness.flows.set(`${nameOf(workload)} ${at.path ?? "/"} ${at.userAgent}`, {
+        workload,
+        shape: at,
+        requestsPerMinute,
+        owed: 0,
+      });
   },
+  openConnection: (harness, injected) => {
+    for (const workload of harness.workloadsAt(injected))
+      harness.clock.spawn(keepConnected(workload, milliseconds(injected.for)));
+  },
+  evictWaker: byOwner((owner) => owner.evictWaker()),
+  stopWakerTask: endWakerTasks,
+  killWakerTask: endWakerTasks,
   emptyTable: ({ world: { store, workloads }, commits, checker, clock }) => {
     if (store instanceof MemoryStore) store.empty();
     commits.emptied(clock.now());

@@ -16,12 +16,14 @@ const shape = {
   path: textLike(/^\/[!-~]{0,2000}$/, "a path", "Start with / and percent-encode the rest.")
     .optional()
     .describe("`/` by default. The application returns the body sent to `/echo`, and answers `/status/404` with 404."),
-  // The most that the waker can carry back from /echo.
   body: z
-    .union([z.string().max(100_000), z.int().min(0).max(700_000)])
+    .union([z.string().max(100_000), z.int().min(0).max(10_000_000)])
     .optional()
     .describe("Text, or a number of bytes."),
   takes: durationBetween("0s", "5m").optional().describe("How long the application needs to answer."),
+  userAgent: textLike(/^[ -~]{1,500}$/, "a user agent", "Use plain ASCII.")
+    .optional()
+    .describe("None by default."),
 };
 
 /** A fault, traffic or a change that is injected into a run. Scenario files and fuzz runs are both made of these. */
@@ -38,6 +40,19 @@ export const INJECTED_EVENTS = [
   z
     .strictObject({ do: z.literal("setTraffic"), ...where, ...shape, requestsPerMinute: z.number().min(0).max(1e6) })
     .describe("Steady traffic arrives from now on."),
+  z
+    .strictObject({ do: z.literal("openConnection"), ...where, for: span })
+    .describe("A WebSocket stays open for that long, and reconnects if it is cut."),
+  z
+    .strictObject({ do: z.literal("evictWaker"), ...where })
+    .describe("ECS deregisters the waker from the service's target group."),
+  z
+    .strictObject({
+      do: z.enum(["stopWakerTask", "killWakerTask"]),
+      spoke: where.spoke,
+      count: z.int().min(1).max(10).optional(),
+    })
+    .describe("ECS stops `count` of the waker's tasks, one by default; they die without warning. ECS replaces them."),
   z.strictObject({ do: z.literal("setCount"), ...where, count: taskCount }).describe("A person sets the task count."),
   z
     .strictObject({ do: z.literal("autoscale"), ...where, count: taskCount })
@@ -50,7 +65,7 @@ export const INJECTED_EVENTS = [
     .describe("The count, minimum and suspensions go back to the starting ones."),
   z
     .strictObject({ do: z.literal("deploy"), ...where, count: taskCount.optional(), broken: z.boolean().optional() })
-    .describe("A rolling deployment begins. The tasks of a `broken` one fail their health check."),
+    .describe("A deployment begins. The tasks of a `broken` one fail their health check."),
   z
     .strictObject({ do: z.enum(["changeRule", "moveRule", "deleteWakerRule"]), ...where })
     .describe(
@@ -79,5 +94,5 @@ export type Doing<Kind extends InjectedEvent["do"], Each = InjectedEvent> = Each
 
 /** Traffic is no fault. */
 export function isDisturbance(injected: InjectedEvent): boolean {
-  return injected.do !== "sendRequests" && injected.do !== "setTraffic";
+  return !["sendRequests", "setTraffic", "openConnection"].includes(injected.do);
 }

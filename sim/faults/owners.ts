@@ -1,7 +1,17 @@
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { Rule } from "../cloud/elb.ts";
+import { deregister } from "../cloud/registered-targets.ts";
 import { Task } from "../cloud/task.ts";
-import { appRules, hasHealthyTarget, heldMinimum, isWakerInFront, restoreRecord, wakerRules } from "../safety/facts.ts";
+import {
+  appRules,
+  hasHealthyTarget,
+  heldMinimum,
+  isDiverted,
+  isWakerInFront,
+  joinedTargets,
+  restoreRecord,
+  wakerRules,
+} from "../safety/facts.ts";
 import { type Aspect, type ServiceHistory, STARTED, STOPS_AGAIN_WITHIN_MS } from "../safety/history.ts";
 import type { Workload } from "../workload.ts";
 
@@ -10,12 +20,12 @@ const PENDING_WRITE_MS = 20 * MINUTE;
 const JUST_AFTER_STOP_MS = 2 * MINUTE;
 const EXTRA_PATH = "/beta/*";
 
-function aspectsOf({ service, scaling, listener }: Workload): Record<Aspect, string> {
+function aspectsOf({ service, scaling, listener, group }: Workload): Record<Aspect, string> {
   return {
     count: String(service.desiredCount),
     scaling: JSON.stringify([scaling.settings.min, scaling.settings.max, scaling.suspended]),
     tasks: JSON.stringify([service.revision, service.tasks.size]),
-    rules: JSON.stringify(listener.rules),
+    rules: JSON.stringify([listener.rules, joinedTargets(group).length]),
   };
 }
 
@@ -74,7 +84,7 @@ export class Owner {
     const held = heldMinimum(this.#workload);
     const ebbs = held?.to === minimum || (writePending && history.announced(minimum));
     const asIfRaised = ebbs && minimum > scaling.settings.min;
-    const asIfLifted = minimum === 0 && (writePending || wakerRules(this.#workload).length > 0);
+    const asIfLifted = minimum === 0 && (writePending || isDiverted(this.#workload));
     history.minimums =
       minimum === scaling.settings.min || asIfRaised || asIfLifted ? [...history.minimums, minimum] : [minimum];
     if (asIfLifted) history.minimums.push(restoreRecord(this.#workload)?.scaling?.min ?? 0);
@@ -134,7 +144,15 @@ export class Owner {
     const kept = listener.rules.filter((rule) => !doomed.includes(rule));
     if (doomed.length > 0) this.#change(() => region.elb.setRules(listener, kept));
     // Only the rule made a service that its autoscaler had emptied ebb's to wake.
-    if (this.#history.scaledToZero) this.#history.stopped = undefined;
+    if (this.#history.scaledToZero && doomed.length > 0) this.#history.stopped = undefined;
+  }
+
+  evictWaker(): void {
+    const { region, group } = this.#workload;
+    const targets = joinedTargets(group);
+    this.#change(() => {
+      for (const target of targets) deregister(region.place, group, target);
+    });
   }
 
   /** A standalone task, such as a batch job, on the service's hosts. */
@@ -207,7 +225,7 @@ export class Owner {
     return (
       now < this.#history.unansweredAt + PENDING_WRITE_MS ||
       now < this.#history.lastStoppedAt + JUST_AFTER_STOP_MS ||
-      wakerRules(this.#workload).length > 0 ||
+      isDiverted(this.#workload) ||
       restoreRecord(this.#workload) !== undefined
     );
   }

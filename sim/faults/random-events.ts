@@ -11,7 +11,14 @@ import type { Rng } from "./rng.ts";
 const BRIEF_MS: Range = [20 * SECOND, 6 * MINUTE];
 const LONG_MS: Range = [MINUTE, 14 * MINUTE];
 const WHOLE_HUB: readonly Fault[] = ["hubDown", "tableDown", "skewedClocks", "lostTimers"];
-const ONE_SPOKE: readonly Fault[] = ["spokeCutOff", "spokeDown", "wakerTableDown", "noCapacity", "crashLoop"];
+const ONE_SPOKE: readonly Fault[] = [
+  "spokeCutOff",
+  "spokeDown",
+  "wakerTableDown",
+  "wakerBlocked",
+  "noCapacity",
+  "crashLoop",
+];
 const SHARES: Partial<Record<Fault, readonly number[]>> = {
   crashes: [0.03, 0.1],
   stalls: [0.03, 0.1],
@@ -103,6 +110,8 @@ const DISTURBANCES: EventMaker[] = [
     { do: "moveRule", ...at },
   ],
   ({ at }) => [{ do: "deleteWakerRule", ...at }],
+  ({ at }) => [{ do: "evictWaker", ...at }],
+  ({ rng, at }) => [{ do: rng.pick(["stopWakerTask", "killWakerTask"]), spoke: at.spoke, count: rng.pick([1, 1, 2]) }],
   ({ rng, at }) => [{ do: "runTask", ...at, for: rng.duration(BRIEF_MS) }],
   edit(({ rng }) => ({ mode: rng.pick(["Paused", "Observe"]) })),
   edit(({ rng, claim }) => ({ minWarmSpokes: Math.floor(rng.next() * (claim.spec.spokes.length + 1)) })),

@@ -17,6 +17,7 @@ const FAST_CLOUD: Partial<Assumptions> = {
   hostStopMs: [5 * SECOND, 20 * SECOND],
   taskStartOnFargateMs: [5 * SECOND, 25 * SECOND],
   deregistrationDelayMs: 20 * SECOND,
+  deregistrationLagMs: [SECOND, 4 * SECOND],
   taskStopMs: [2 * SECOND, 15 * SECOND],
   ruleSpreadMs: [2 * SECOND, 30 * SECOND],
 };

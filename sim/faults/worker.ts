@@ -57,6 +57,7 @@ export interface FaultContext extends CheckedRun {
   distortions: Distortions;
   /** Hears of each write before it is sent, and may choose a fault for it. */
   beforeWrite(operation: Operation, role: string): CallFault | Deferred | undefined;
+  wakerTaskEnded(spoke: string): void;
 }
 
 /** Ends an invocation, as a crash or a timeout does. */
@@ -68,22 +69,24 @@ function never(): Promise<never> {
   return new Promise(() => {});
 }
 
-/** One execution environment. Its calls take time, which interleaves the workers, and may go wrong. */
+/** One execution environment, or one task of the waker. Its calls take time, which interleaves the workers, and may go wrong. */
 export class Worker {
   readonly role: string;
+  readonly inSpoke: boolean;
   /** It has crashed or timed out, and gets no more invocations. */
   retired = false;
-  /** The request that a waker is serving. */
-  requestId: string | undefined;
   readonly #context: FaultContext;
   /** A fault has struck this invocation. */
   #harmed = false;
   #dead = false;
   #stalledUntil = 0;
-  #abort: (error: Error) => void = () => {};
+  #abort: (error: Error) => void;
 
-  constructor(role: string, context: FaultContext) {
+  /** `onCrash` is for one that runs without invocations. */
+  constructor(role: string, context: FaultContext, onCrash: () => void = () => {}) {
     this.role = role;
+    this.inSpoke = role === "waker" || role === "agent";
+    this.#abort = onCrash;
     this.#context = context;
   }
 
@@ -100,7 +103,7 @@ export class Worker {
       this.#harmed = false;
       clock.after(timeoutMs, () => {
         if (!running) return;
-        if (this.#harmed && this.role !== "waker") conditions.struck("hub", undefined);
+        if (this.#harmed && !this.inSpoke) conditions.struck("hub", undefined);
         this.#dead ||= clock.now() >= this.#stalledUntil;
         const Failure = this.#harmed ? WorkerDied : Error;
         clock.spawn(Promise.resolve(abort(new Failure("The function timed out."))));
@@ -122,11 +125,7 @@ export class Worker {
     const slow = conditions.strikes("slowCalls", operation.spoke);
     if (slow || operation.writes || rng.chance(SLOW_READ_SHARE))
       await clock.sleep(rng.within(slow ? SLOW_MS : LATENCY_MS));
-    if (clock.now() < this.#stalledUntil) {
-      // The stall may have begun in a call that the waker's last request left running.
-      if (this.requestId) conditions.struck("request slowed", this.requestId);
-      await clock.sleep(this.#stalledUntil - clock.now());
-    }
+    if (clock.now() < this.#stalledUntil) await clock.sleep(this.#stalledUntil - clock.now());
     if (this.#dead) return never();
     if (slow) this.struck(operation, "slowed");
     if (this.#isCutOff(operation)) {
@@ -150,7 +149,7 @@ export class Worker {
     const timesOut = harm === "cutOff" || harm === "timedOut";
     const until = Math.max(this.#stalledUntil, clock.now() + (timesOut ? CALL_TIMEOUT_MS : 0));
     const note = (what: Struck): void => conditions.struck(what, spoke, until);
-    if (this.role !== "waker") {
+    if (!this.inSpoke) {
       if (harm === "died" || spoke === undefined) conditions.struck("hub", undefined, until);
       else note(harm === "slowed" ? "pass" : `hub ${api ?? to}`);
       return;
@@ -158,19 +157,15 @@ export class Worker {
     // A waker must get by without its table.
     if (to !== "wakerTable" || harm !== "cutOff") note("waker");
     if (to === "wakerTable" && harm !== "slowed") note("wakerStore");
-    if (harm === "died") note("wakerDied");
-    if (harm === "died") conditions.struck("request died", this.requestId);
-    if (harm === "slowed" || harm === "timedOut" || (harm === "cutOff" && to !== "wakerTable"))
-      conditions.struck("request slowed", this.requestId);
   }
 
   #isCutOff({ to, spoke }: Operation): boolean {
     const { conditions } = this.#context;
-    if (this.role !== "waker" && conditions.inForce("hubDown")) return true;
+    if (!this.inSpoke && conditions.inForce("hubDown")) return true;
     if (spoke === undefined) return to === "table" && conditions.strikes("tableDown");
     return (
       conditions.strikes("spokeDown", spoke) ||
-      (this.role !== "waker" && conditions.strikes("spokeCutOff", spoke)) ||
+      (!this.inSpoke && conditions.strikes("spokeCutOff", spoke)) ||
       (to === "wakerTable" && conditions.strikes("wakerTableDown", spoke))
     );
   }

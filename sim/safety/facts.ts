@@ -5,7 +5,7 @@ import type { RestoreParameter } from "../../shared/api/restore-record.ts";
 import { parameterName, parseParameter, RECORD_PARTS } from "../../shared/api/restore-record.ts";
 import type { Raise } from "../../shared/api/restore-tags.ts";
 import { type Saved, serviceKey } from "../../shared/api/state.ts";
-import { groupsOf, type Rule, type TargetGroup } from "../cloud/elb.ts";
+import { groupsOf, type Rule, type Target, type TargetGroup } from "../cloud/elb.ts";
 import type { Workload } from "../workload.ts";
 import type { World } from "../world.ts";
 
@@ -52,10 +52,31 @@ export function appRules({ listener, group }: Workload, rules = listener.rules):
   return rules.filter((rule) => groupsOf(rule).includes(group.arn));
 }
 
-/** A waker rule that the application's has been moved ahead of gets no request. */
-export function isWakerInFront(workload: Workload, rules = workload.listener.rules): boolean {
+/** The waker's targets in a group, apart from those on their way out. */
+export function joinedTargets(group: TargetGroup | undefined): Target[] {
+  return [...(group?.targets ?? [])].filter(({ registered, state }) => registered && state !== "draining");
+}
+
+/** Something of ebb's stands between the service and its requests, or is about to. */
+export function isDiverted(workload: Workload): boolean {
+  return joinedTargets(workload.group).length > 0 || wakerRules(workload).length > 0;
+}
+
+/** When the waker became healthy wherever the service's requests go. A rule behind the application's gets none. */
+export function inFrontSince(workload: Workload, rules = workload.listener.rules): number | undefined {
   const own = appRules(workload, rules);
-  return wakerRules(workload, rules).some((waker) => own.every(({ priority }) => waker.priority < priority));
+  const ahead = wakerRules(workload, rules).filter(
+    ({ priority, conditions }) =>
+      !conditions[0]?.SourceIpConfig?.Values?.includes("192.0.2.0/32") && own.every((each) => priority < each.priority),
+  );
+  const group = ahead[0] ? workload.region.elb.groups.get(groupsOf(ahead[0])[0] ?? "") : workload.group;
+  if (group?.settings.TargetType === "lambda") return 0;
+  const healthy = joinedTargets(group).filter(({ state }) => state === "healthy");
+  return healthy.length > 0 ? Math.min(...healthy.map(({ registered }) => registered?.healthyAt ?? 0)) : undefined;
+}
+
+export function isWakerInFront(workload: Workload, rules = workload.listener.rules): boolean {
+  return inFrontSince(workload, rules) !== undefined;
 }
 
 /** The rules on the node of the load balancer that lags furthest. */
@@ -73,7 +94,7 @@ export function ownersRules({ listener }: Workload): Rule[] {
 }
 
 export function hasHealthyTarget({ group }: Workload): boolean {
-  for (const target of group.targets) if (target.state === "healthy") return true;
+  for (const target of group.targets) if (target.state === "healthy" && !target.registered) return true;
   return false;
 }
 

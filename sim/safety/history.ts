@@ -38,6 +38,10 @@ export interface ServiceHistory {
   holdMs: number;
   /** The paths that a claim has let the waker answer itself. */
   probePaths: Set<string>;
+  /** The target groups that its routes tell the waker to be in. */
+  attached: Set<string>;
+  /** When one of the waker's tasks last ended. */
+  wakerEndedAt: number;
   /** The owner's listener rules when ebb last added one. */
   mirrored?: string;
   /** When anything but a timely write of ebb's last changed each of these. */
@@ -68,6 +72,8 @@ export function newHistory(minimum: number, announced: ServiceHistory["announced
     stopsAgainUntil: never,
     holdMs: Number.POSITIVE_INFINITY,
     probePaths: new Set(),
+    attached: new Set(),
+    wakerEndedAt: never,
     changedAt: { count: never, scaling: never, tasks: never, rules: never },
     unansweredAt: never,
     lastStoppedAt: never,

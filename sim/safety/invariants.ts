@@ -4,8 +4,10 @@ import { milliseconds } from "../../shared/api/duration.ts";
 import { TAGS } from "../../shared/api/names.ts";
 import { inForce, inScope, type Override } from "../../shared/api/override.ts";
 import { isInDrainingTag } from "../../shared/api/restore-tags.ts";
+import type { Route } from "../../shared/api/route.ts";
 import { isoTime, MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { Call } from "../cloud/api.ts";
+import type { Target } from "../cloud/elb.ts";
 import type { Region } from "../cloud/region.ts";
 import { SCHEDULER_MS } from "../cloud/service.ts";
 import type { Task } from "../cloud/task.ts";
@@ -16,8 +18,11 @@ import { Defects } from "./defects.ts";
 import {
   appRules,
   hasHealthyTarget,
+  inFrontSince,
+  isDiverted,
   isServing,
   isWakerInFront,
+  joinedTargets,
   nameOf,
   ownersRules,
   slowestRules,
@@ -74,16 +79,44 @@ export class InvariantChecker {
     world.cloud.onCall((call) => isWrite(call) && this.#check(call));
     for (const [spoke, { wakerStore }] of world.controlPlane.spokes) {
       const putRoute = wakerStore.putRoute.bind(wakerStore);
-      wakerStore.putRoute = (route) => {
-        const workload = world.workloads.get(`${spoke}/${route.cluster}/${route.service}`);
+      wakerStore.putRoute = async (route) => {
         const covers = route.spill.map((each) => each.spoke);
         const abroad = covers.find((cover) => zoneOf(world, cover) !== zoneOf(world, spoke));
         this.about(spoke)(!abroad, 10, `its waker was told to spill out of its residency zone, to ${abroad}`);
-        const history = workload && this.history(workload);
-        if (history) Object.assign(history, { formerCovers: history.covers, covers, coversAt: this.#now });
-        return putRoute(route);
+        await putRoute(route);
+        const workload = world.workloads.get(`${spoke}/${route.cluster}/${route.service}`);
+        if (workload && (await wakerStore.readRoute(route.wakerGroupArn)) === route)
+          this.#routeWritten(route, workload);
       };
     }
+  }
+
+  #routeWritten(route: Route, workload: Workload): void {
+    const history = this.history(workload);
+    const covers = route.spill.map((each) => each.spoke);
+    Object.assign(history, { formerCovers: history.covers, covers, coversAt: this.#now });
+    const origin = this.origins.get(route) ?? { since: this.#now, late: false };
+    if (origin.late) history.changedAt.rules = this.#now;
+    const joined = route.wakerGroupArn === workload.group.arn;
+    if (route.attachedAt !== undefined) {
+      if (joined && !history.attached.has(route.wakerGroupArn)) this.#frontAdded(origin, workload);
+      history.attached.add(route.wakerGroupArn);
+    } else if (history.attached.delete(route.wakerGroupArn) && joined) {
+      if (origin.late) this.exposed(workload);
+      else this.#checkLeaving({ origin, must: this.about(nameOf(workload)) }, workload, false);
+    }
+  }
+
+  /** A task of the waker has ended. Unless another is in front, the service is exposed. */
+  wakerMayBeMissing(workload: Workload): void {
+    const history = this.history(workload);
+    const running = this.#world.controlPlane.spokes.get(workload.spoke)?.waker.running ?? [];
+    const isLeft = ({ id, state }: Target): boolean =>
+      state === "healthy" && running.some(({ address }) => address === id);
+    history.wakerEndedAt = this.#now;
+    if ([workload.group, ...wakerGroups(workload)].flatMap(joinedTargets).some(isLeft)) return;
+    history.changedAt.rules = this.#now;
+    this.exposed(workload);
   }
 
   get #now(): number {
@@ -106,7 +139,7 @@ export class InvariantChecker {
     for (const workload of workloads) {
       const history = this.history(workload);
       history.siblings = new Set([...history.siblings, ...workloads]);
-      history.holdMs = Math.min(history.holdMs, milliseconds(claim.spec.wake.hold));
+      history.holdMs = Math.min(history.holdMs, milliseconds(claim.spec.wake.hold ?? "5m"));
       for (const { path } of claim.spec.probes) history.probePaths.add(path);
     }
   }
@@ -182,6 +215,7 @@ export class InvariantChecker {
     this.#checkIntent(write, workload);
     if (origin.late && TAKES_HOSTS.includes(call.operation)) this.#hostsTaken(write);
     if (origin.late && input.Tags?.[0]?.Key === TAGS.draining) this.#drainingTagReplaced(write);
+    if (call.operation === "DeregisterTargets") this.#checkDeregistration(write);
     if (!workload) return;
     if (call.operation === "UpdateService") this.#countWritten(write, workload);
     if (call.operation === "RegisterScalableTarget") this.#minimumWritten(write, workload);
@@ -193,9 +227,14 @@ export class InvariantChecker {
   #ruleCreated(write: Write, workload: Workload): void {
     const history = this.history(workload);
     history.mirrored = this.#raced(write, workload, "rules") ? undefined : JSON.stringify(ownersRules(workload));
-    // What its autoscaler has emptied is ebb's to wake from here on, unless ebb is only ending a wake.
+    this.#frontAdded(write.origin, workload);
+  }
+
+  /** What its autoscaler has emptied is ebb's to wake from here on, unless ebb is only ending a wake. */
+  #frontAdded({ late }: Pick<Origin, "late">, workload: Workload): void {
+    const history = this.history(workload);
     const enforced = this.claimOf(workload)?.spec.mode === "Enforce";
-    if (enforced && history.scaledToZero && workload.service.desiredCount === 0 && !write.origin.late)
+    if (enforced && history.scaledToZero && workload.service.desiredCount === 0 && !late)
       history.stopped ??= { at: this.#now, from: 1, late: false, raced: true };
   }
 
@@ -235,6 +274,8 @@ export class InvariantChecker {
       must(announced(), 5, "no audit entry announced it");
       return;
     }
+    // The waker keeps itself in the groups that the hub's routes name.
+    if (call.caller === "waker" && call.operation.endsWith("egisterTargets")) return;
     // The restore function writes for the hub or for a waker, and is held to the rule of either.
     if (call.caller === "restore" && announced()) return;
     const raises =
@@ -306,9 +347,7 @@ export class InvariantChecker {
     const warm = others.filter((other) => isServing(other) || this.#raced(write, other, "count", "tasks"));
     must(warm.length >= warmFloor(claim.spec), 1, "went below the warm floor");
     const spillsHere = (other: Workload): boolean =>
-      this.history(other).covers[0] === workload.spoke &&
-      wakerRules(other).length > 0 &&
-      !this.#raced(write, other, "rules");
+      this.history(other).covers[0] === workload.spoke && isDiverted(other) && !this.#raced(write, other, "rules");
     must(!others.some(spillsHere), 1, "stopped a spoke that covers for another");
 
     must(origin.measured, 3, "stopped a service without a complete answer about its traffic");
@@ -321,11 +360,19 @@ export class InvariantChecker {
       "stopped the tasks during a deployment",
     );
 
-    const slowest = slowestRules(workload);
-    const inFront = Math.min(wakerRules(workload, slowest).length, wakerRules(workload).length);
+    const since = [workload.listener.rules, slowestRules(workload)].map(
+      (rules) => inFrontSince(workload, rules) ?? Infinity,
+    );
+    const copies = joinedTargets(workload.group).length > 0 || wakerRules(workload).length >= appRules(workload).length;
+    // A task that has replaced another need not have been there as long.
+    const spreadMs =
+      this.history(workload).wakerEndedAt > stop.decidedAt - MINUTE
+        ? 0
+        : workload.region.place.assumptions.ruleSpreadMs[1];
+    const settled = copies && Math.max(...since) <= this.#now - spreadMs;
     if (!this.#raced(write, workload, "rules"))
-      must(inFront >= appRules(workload).length, 2, "stopped the tasks before the waker was in front and settled");
-    else if (!isWakerInFront(workload) || !isWakerInFront(workload, slowest)) this.exposed(workload);
+      must(settled, 2, "stopped the tasks before the waker was in front and settled");
+    else if (!settled) this.exposed(workload);
   }
 
   decidedAt(claim: CapacityClaim, { spoke }: Workload): number {
@@ -335,16 +382,48 @@ export class InvariantChecker {
   }
 
   #checkRuleDeletion(write: Write, workload: Workload): void {
-    const { stopped, askedOffAt, mirrored, changedAt } = this.history(workload);
+    const { mirrored } = this.history(workload);
+    const others = workload.listener.rules.filter(({ arn }) => arn !== write.input.RuleArn);
+    // The rule is not the one that takes the service's requests, or another has replaced it.
+    if (!isWakerInFront(workload) || isWakerInFront(workload, others)) return;
+    const drifted = mirrored !== JSON.stringify(ownersRules(workload)) || this.#raced(write, workload, "rules");
+    this.#checkLeaving(write, workload, drifted);
+  }
+
+  #checkLeaving(
+    { origin, must }: { origin: Pick<Origin, "since">; must: Must },
+    workload: Workload,
+    drifted: boolean,
+  ): void {
+    if (hasHealthyTarget(workload)) return;
+    const { stopped, askedOffAt, changedAt } = this.history(workload);
     const { status, desiredCount } = workload.service;
     const ownersChoice = status !== "ACTIVE" || askedOffAt !== undefined || (desiredCount === 0 && !stopped);
-    const replaced = wakerRules(workload).length > appRules(workload).length;
-    const drifted = mirrored !== JSON.stringify(ownersRules(workload)) || this.#raced(write, workload, "rules");
     // ECS takes a moment to act on a lower count, and may then stop the one task that was healthy.
-    const raced = Math.max(changedAt.count, changedAt.tasks) > write.origin.since - SCHEDULER_MS;
-    const safe = hasHealthyTarget(workload) || ownersChoice || replaced || drifted || raced;
-    write.must(safe, 2, "the waker left with no target healthy");
+    const raced = Math.max(changedAt.count, changedAt.tasks) > origin.since - SCHEDULER_MS;
+    const safe = ownersChoice || drifted || raced;
+    must(safe, 2, "the waker left with no target healthy");
     // What follows from the owner's change is no loss of ebb's making.
-    if (safe && !replaced && !hasHealthyTarget(workload)) this.exposed(workload);
+    if (safe) this.exposed(workload);
+  }
+
+  /** The waker leaves a group that it is told to be in only as its task ends, or to take a dead task's address out. */
+  #checkDeregistration({ input, region, must }: Write): void {
+    const spoke = [...this.#world.controlPlane.spokes.values()].find((each) => each.region === region);
+    const [, workload] =
+      [...this.#world.workloads].find(
+        ([, each]) => each.region === region && this.history(each).attached.has(input.TargetGroupArn ?? ""),
+      ) ?? [];
+    if (!workload) return;
+    const named = ({ id, port }: Target): boolean =>
+      input.Targets?.some(({ Id, Port }) => Id === id && Port === port) ?? false;
+    const live = joinedTargets(region.elb.groups.get(input.TargetGroupArn ?? "")).filter(
+      ({ id, state }) => state === "healthy" && spoke?.waker.running.some(({ address }) => address === id),
+    );
+    const emptied = live.length > 0 && live.every(named);
+    const { late, since } = this.origins.get(input) ?? { late: false, since: this.#now };
+    const raced = late || Math.max(this.history(workload).changedAt.rules, this.history(workload).coversAt) > since;
+    must(!emptied || hasHealthyTarget(workload) || raced, 2, "the waker was deregistered while it was wanted");
+    if (emptied) this.exposed(workload);
   }
 }

@@ -6,7 +6,7 @@ import { claimStatus } from "../../shared/controllers/claim/status.ts";
 import { isAwake } from "../../shared/cycle/phases.ts";
 import type { Struck } from "../faults/conditions.ts";
 import type { Workload } from "../workload.ts";
-import { heldMinimum, isServing, nameOf, restoreRecord, wakerRules, workloadsOf } from "./facts.ts";
+import { heldMinimum, isDiverted, isServing, isWakerInFront, nameOf, restoreRecord, workloadsOf } from "./facts.ts";
 import { Outages } from "./outages.ts";
 import { RunChecker } from "./run-checker.ts";
 import type { Rule } from "./violation.ts";
@@ -19,6 +19,7 @@ const AFTER_FAULT_MS = MINUTE;
 const DEMAND_KEPT_MS = 3 * MINUTE + ONE_SWEEP_MS;
 // A wake waits this long for a dependency at most, and the sweep searches this often for a sleeper that no record names.
 export const DEPENDENCY_MS = 5 * MINUTE;
+const UNGUARDED_MS = 4 * MINUTE;
 const REPLACED_MS = 3 * MINUTE;
 
 const READ_BY_EVERY_PASS: Struck[] = ["hub ecs", "hub appScaling", "hub elb"];
@@ -29,7 +30,7 @@ interface BadState {
   what: string;
   patienceMs: number;
   /** What its repair needs besides the hub and the APIs that every pass reads in the service's own spoke. */
-  needs?: "demand" | "otherSpokes";
+  needs?: "demand" | "waker" | "otherSpokes";
 }
 
 /** Checks that what a fault or an owner leaves wrong is put right in time, once the hub can work. */
@@ -82,6 +83,10 @@ export class LivenessChecker extends RunChecker {
       ...[spoke, ...passed].map((each) => conditions.struckUntil("pass", each)),
       ...read.map((each) => conditions.struckUntil(READ_BY_EVERY_PASS, each)),
     );
+    if (needs === "waker") {
+      const unheard = conditions.endOf(["lostEvents", "delayedEvents", "spokeCutOff", "spokeDown"], spoke);
+      return Math.max(until, unheard, conditions.struckUntil(["waker", "wakerStore"], spoke));
+    }
     if (needs !== "demand") return until + AFTER_FAULT_MS;
     // If a fault took the report of a lone request, nothing tells of it until its metric is complete.
     const unreported = conditions.endOf(["lostEvents", "delayedEvents", "spokeCutOff", "spokeDown"], spoke);
@@ -103,7 +108,7 @@ export class LivenessChecker extends RunChecker {
 
   #badStatesOf(workload: Workload): BadState[] {
     const { stopped, scaledToZero } = this.run.checker.history(workload);
-    const diverted = wakerRules(workload).length > 0;
+    const diverted = isDiverted(workload) || this.run.checker.history(workload).attached.has(workload.group.arn);
     const lifted = workload.scaling.settings.min === 0 && !diverted && !this.run.checker.isMinimumRight(workload);
     if (!stopped && !diverted && !lifted && !scaledToZero) return [];
 
@@ -115,6 +120,14 @@ export class LivenessChecker extends RunChecker {
     const unfronted = scaledToZero && !stopped && !diverted && this.#isEnforced(workload);
     never(unfronted, 2, "was left by its autoscaler at zero with no waker in front");
     never(stopped && !diverted, stopped?.late ? 6 : 2, "was at zero with no waker in front");
+    // A load balancer takes two checks to find a target unhealthy, and the waker as long to miss its checks.
+    if (stopped && diverted && !isWakerInFront(workload))
+      badStates.push({
+        rule: 2,
+        what: "stayed at zero with no healthy waker",
+        patienceMs: UNGUARDED_MS,
+        needs: "waker",
+      });
     never(lifted, 6, "had its scaling minimum lifted with no waker in front");
     never(
       diverted && ["Awake", "WouldSleep"].includes(this.#stateOf(workload)?.cycle.phase ?? "Awake"),

@@ -4,7 +4,7 @@ import type { Call } from "../cloud/api.ts";
 import { SKEW_MS } from "../faults/conditions.ts";
 import { STALE_FOR_MS } from "../faults/distortions.ts";
 import type { Workload } from "../workload.ts";
-import { wakerRules } from "./facts.ts";
+import { isDiverted } from "./facts.ts";
 import { type Origin, STOPS_AGAIN_WITHIN_MS } from "./history.ts";
 import { type CheckedRun, RunChecker } from "./run-checker.ts";
 import type { WriteInput } from "./writes.ts";
@@ -44,7 +44,7 @@ export class OwnersChecker extends RunChecker {
     }
   }
 
-  /** CloudTrail tells the spoke's waker of a call, unless there is no trail or a fault strikes the waker. */
+  /** CloudTrail tells the spoke's agent of a call, unless there is no trail or a fault strikes in the spoke. */
   #hear(heard: Map<Workload, OwnerChange>, workload: Workload, at: number | undefined): void {
     if (heard.get(workload)?.at === at) return;
     heard.delete(workload);
@@ -80,7 +80,7 @@ export class OwnersChecker extends RunChecker {
 
   #checkStart(workload: Workload, { since }: Origin): void {
     const { askedOffAt = 0 } = this.run.checker.history(workload);
-    if (since <= askedOffAt && wakerRules(workload).length === 0) this.#racedAt.set(workload, this.now);
+    if (since <= askedOffAt && !isDiverted(workload)) this.#racedAt.set(workload, this.now);
     const { at, knownAt } = this.#stops.get(workload) ?? NO_CHANGE;
     if (workload.service.desiredCount > 0 || at !== askedOffAt) return;
     // The owner's count is kept in the waker's table, and a wake does not wait for that.

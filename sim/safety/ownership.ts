@@ -30,6 +30,16 @@ export function checkOwnership(region: Region, call: Call, late: boolean, must: 
     case "CreateRule":
       must(region.elb.listeners.get(input.ListenerArn ?? "")?.tags[TAGS.listener], 4, "used an untagged listener");
       break;
+    case "RegisterTargets":
+    case "DeregisterTargets": {
+      const group = region.elb.groups.get(input.TargetGroupArn ?? "");
+      const allowed = !group || group.tags[TAGS.join] || group.tags[TAGS.claim] || call.caller === "restore";
+      must(allowed, 4, "changed an untagged target group");
+      const tasks = [...(group?.targets ?? [])].filter(({ registered }) => !registered);
+      const named = input.Targets?.some(({ Id, Port }) => tasks.some(({ id, port }) => id === Id && port === Port));
+      must(!named, 4, "deregistered one of the service's tasks");
+      break;
+    }
     case "DeleteRule": {
       const rules = [...region.elb.listeners.values()].flatMap((listener) => listener.rules);
       const rule = rules.find(({ arn }) => arn === input.RuleArn);

@@ -13,6 +13,8 @@ export interface WriteInput {
   Priority?: number;
   Actions?: { TargetGroupArn?: string }[];
   RuleArn?: string;
+  TargetGroupArn?: string;
+  Targets?: { Id?: string; Port?: number }[];
   Tags?: { Key?: string; Value?: string; ResourceId?: string }[];
   Name?: string;
   Names?: string[];
@@ -43,7 +45,7 @@ const ANNOUNCEMENTS: Record<string, (input: WriteInput) => string> = {
   DeleteRule: () => "Delete the waker's listener rule",
   CreateTargetGroup: () => "Create a waker target group",
   ModifyTargetGroupAttributes: () => "Create a waker target group",
-  RegisterTargets: () => "Create a waker target group",
+  DeregisterTargets: () => "Deregister the waker from",
   DeleteTargetGroup: () => "Delete the waker target group",
   PutParameter: (input) => `Write the ${recordName(input.Name)}`,
   DeleteParameters: (input) => `Delete the ${recordName(input.Names?.[0])}`,

@@ -29,6 +29,23 @@ const setupSchema = z.strictObject({
   requestsPerTask: z.number().min(0.01).max(1e9).optional().describe("The scaling target, per minute; 600 by default."),
   tracksCpu: z.boolean().optional().describe("Whether the scaling policy tracks CPU."),
   suspended: suspensions.optional().describe("The kinds of scaling that its owner has suspended."),
+  loadBalancer: z.enum(["alb", "nlb"]).optional().describe("`alb` by default."),
+  targetType: z
+    .enum(["ip", "instance"])
+    .optional()
+    .describe("`ip` by default. `instance` is bridge networking, on EC2."),
+  protocol: z.enum(["http1", "http2", "grpc"]).optional().describe("Its target group's; `http1` by default."),
+  authenticate: z
+    .enum(["oidc", "cognito"])
+    .optional()
+    .describe("Sign-in at the load balancer. Its clients are signed in."),
+  deployments: z.enum(["rolling", "blueGreen", "codeDeploy"]).optional().describe("`rolling` by default."),
+  dnsHealthCheck: z.boolean().optional().describe("Whether a Route 53 alias evaluates target health."),
+  idleTimeout: durationBetween("1s", "1h").optional().describe("The Application Load Balancer's; 60s by default."),
+  join: z
+    .boolean()
+    .optional()
+    .describe("Whether its target group is opted in; it is by default. If not, the waker uses a copied rule."),
   pool: poolSchema.optional().describe("Its hosts, on EC2."),
 });
 

@@ -34,13 +34,16 @@ const facts = {
     .describe("Entries about the service, its pool, its claim or the fleet, chosen by these fields."),
   desiredCount: amount.describe("The service's task count."),
   runningTasks: amount.describe("Its running tasks, including those that drain."),
-  healthyTargets: amount.describe("Its healthy targets."),
+  healthyTargets: amount.describe("Its healthy tasks. The waker is not counted."),
   deploying: z.boolean().optional().describe("Whether a deployment is under way."),
   minTasks: amount.describe("Its scaling minimum."),
   suspended: suspensions.optional().describe("Exactly the kinds of scaling that are suspended."),
   hosts: amount.describe("The billed instances in its pool."),
   jobs: amount.describe("The standalone tasks that run on them."),
-  wakerInFront: z.boolean().optional().describe("Whether a waker rule is ahead of the application's."),
+  wakerInFront: z
+    .boolean()
+    .optional()
+    .describe("Whether the waker is in its target group, or behind a rule ahead of the application's."),
   savedCount: amount.describe("The count in its restore record, or 0."),
   sleeps: amount.describe("How often its count went to zero."),
   wakes: amount.describe("How often it came back."),
@@ -50,6 +53,7 @@ const facts = {
   held: amount.describe("Requests that waited and were then served."),
   refused: amount.describe("Requests that got 503 with Retry-After."),
   lost: amount.describe("Requests that got any other error."),
+  connectionsCut: amount.describe("WebSockets that ended before their clients closed them."),
   answered: amount.describe("Requests that were served or told to retry."),
 };
 

@@ -79,6 +79,8 @@ export class Observer {
         return service.counted.starts;
       case "savedInstanceHours":
         return this.#savedInstanceHours();
+      case "connectionsCut":
+        return workload.connectionsCut;
       case "answered":
         return this.#requests.total - this.#requests.lost;
       default:

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { covers, globsIntersect, mayOverlap } from "../../shared/fronts/copied-rule/conditions.ts";
+import { covers, globsIntersect, mayOverlap } from "../../shared/fronts/waker/conditions.ts";
 import { conditionHolds } from "../../sim/cloud/rule-matching.ts";
 
 const condition = (field, values, regexes = []) => ({ field, values, regexes, query: [] });

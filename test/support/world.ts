@@ -63,7 +63,7 @@ export class TestWorld extends World {
       const { reconcile, sweep, spokes } = this.controlPlane;
       expect(this.violations).toEqual([]);
       expect(
-        [reconcile, sweep, ...[...spokes.values()].map(({ waker }) => waker)].flatMap(({ errors }) => errors),
+        [reconcile, sweep, ...[...spokes.values()].map(({ agent }) => agent)].flatMap(({ errors }) => errors),
       ).toEqual([]);
     });
   }

@@ -3,6 +3,7 @@ import { type CapacityClaim, type ClaimSpoke, dependencyIds } from "../../api/cl
 import { why } from "../../api/reasons.ts";
 import { type ClaimRecord, serviceKey } from "../../api/state.ts";
 import { newlyClaimed } from "../../cycle/cycle.ts";
+import { isAwake } from "../../cycle/phases.ts";
 import { usersAlarms } from "../../demand/index.ts";
 import { indexes } from "../../store/store.ts";
 import type { ClaimWork } from "../runtime/work.ts";
@@ -63,7 +64,12 @@ export function claimedSpokes(record: ClaimRecord): ClaimSpoke[] {
 
 /** A service that the claim has stopped naming keeps its state until it is awake and cleaned up. */
 function withSpokes(record: ClaimRecord, now: number): ClaimRecord {
-  const known = record.spokes.map((state) => ({ ...state, trafficCheck: undefined, discoveryOutdated: true }));
+  const known = record.spokes.map((state) => ({
+    ...state,
+    trafficCheck: undefined,
+    joinFailedAt: isAwake(state) ? undefined : state.joinFailedAt,
+    discoveryOutdated: true,
+  }));
   // With the table lost, a deletion may be the first news of a service that is asleep.
   const added = record.claim.spec.spokes.filter(
     (spoke) => !known.some((state) => serviceKey(state) === serviceKey(spoke)),
@@ -86,11 +92,14 @@ function withStray(
   if (!spoke) return undefined;
   const held = record.spokes.find((state) => serviceKey(state) === serviceKey(spoke));
   const crowded = record.spokes.filter(({ name }) => name === spoke.name).length >= MOST_SERVICES_IN_A_SPOKE;
-  const known = !appGroupArn || held?.discovery?.wakerGroups.some((group) => group.appGroupArn === appGroupArn);
+  const known =
+    !appGroupArn ||
+    held?.discovery?.wakerGroups.some((group) => group.appGroupArn === appGroupArn) ||
+    held?.routes.some((route) => route.wakerGroupArn === appGroupArn && route.attachedAt !== undefined);
   if (held ? known : crowded) return undefined;
   const state = { ...(held ?? newlyClaimed(spoke, now)), strayGroup: appGroupArn, discoveryOutdated: true };
   const spokes = held ? record.spokes.map((each) => (each === held ? state : each)) : [...record.spokes, state];
-  const what = appGroupArn ? "waker target group" : "restore record or an alarm";
+  const what = appGroupArn ? "waker target group or a route" : "restore record or an alarm";
   const found = why("Repair", `The spoke has a ${what} for it that the hub did not know of.`);
   return { record: { ...record, spokes }, note: about(state, { event: "Adjusted", ...found }) };
 }

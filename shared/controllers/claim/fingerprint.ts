@@ -4,8 +4,8 @@ import type { AlarmView, RuleView, ScalingView, ServiceView } from "../../api/ob
 import type { ClaimRecord, Discovery, ServiceState } from "../../api/state.ts";
 import { currentSleep, hasRecentSleep } from "../../cycle/phases.ts";
 import { ownAlarms, usersAlarms } from "../../demand/index.ts";
-import { mayOverlap } from "../../fronts/copied-rule/conditions.ts";
-import { appRules, ownRules } from "../../fronts/copied-rule/rule-plan.ts";
+import { mayOverlap } from "../../fronts/waker/conditions.ts";
+import { appRules, ownRules } from "../../fronts/waker/rule-plan.ts";
 
 /** The part of a spoke that the sweep can read in bulk. */
 export interface Snapshot {
@@ -38,11 +38,12 @@ export function fingerprint(
 ): string {
   const own = ownAlarms(claimId(record.claim), state, currentSleep(state) !== undefined);
   const watched = [...own, ...usersAlarms(record.claim.spec, state.name)];
-  const brief = ({ priority, conditions, forwardsTo, otherActions }: RuleView): unknown => [
+  const brief = ({ priority, conditions, forwardsTo, otherActions, steps }: RuleView): unknown => [
     priority,
     conditions,
     forwardsTo.map(lastSegment),
     otherActions,
+    steps,
   ];
   const close = needsCloseWatch(record);
   return digest([

@@ -4,7 +4,7 @@ import { claimId } from "../../api/claim.ts";
 import type { ClaimRecord } from "../../api/state.ts";
 import { serviceKey } from "../../api/state.ts";
 import { currentSleep, shownPhase } from "../../cycle/phases.ts";
-import { dnsCheckIsDue } from "../dns-check/pass.ts";
+import { dnsCheckIsDue, needsDnsCheck } from "../dns-check/pass.ts";
 import { capacityRequestsOf, requestsDigest } from "../pool/capacity-requests.ts";
 import type { Work } from "../runtime/work.ts";
 import type { Plan } from "./plan.ts";
@@ -37,9 +37,10 @@ function relatedClaims(before: ClaimRecord, after: ClaimRecord, { input }: Plan)
   }));
 }
 
-function dnsChecks({ services }: Plan, now: number): Work[] {
+function dnsChecks({ services, input }: Plan, now: number): Work[] {
   return services
     .map(({ service }) => service)
+    .filter(({ state }) => needsDnsCheck(input.claim.spec, state))
     .filter(({ seen, config }) => config && seen.dnsCheck?.ok && dnsCheckIsDue(seen.dnsCheck.value, config, now))
     .map(({ state }) => ({ type: "edge", spoke: state.name, trigger: "a claim's preflight" }));
 }

@@ -13,9 +13,9 @@ export interface Instance extends ServiceInstance {
   target: TargetKind;
 }
 
-/** Every service is an ECS service behind a copied rule. With more kinds, this is where one is chosen. */
+/** Every service is an ECS service behind the waker. With more kinds, this is where one is chosen. */
 export function instanceOf(parts: Pick<ServiceInstance, "state" | "spec" | "config"> & Partial<Instance>): Instance {
-  return { seen: {}, reports: [], front: FRONTS.copiedRule, target: TARGETS.ecsService, ...parts };
+  return { seen: {}, reports: [], front: FRONTS.waker, target: TARGETS.ecsService, ...parts };
 }
 
 /** A claim by itself, outside any pass. */

@@ -2,12 +2,11 @@ import type { CapacityClaim } from "../../api/claim.ts";
 import { claimId } from "../../api/claim.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import { known } from "../../api/observed.ts";
-import type { ServiceState } from "../../api/state.ts";
+import type { Binding, ServiceState } from "../../api/state.ts";
 import { SECOND } from "../../api/time.ts";
 import { describeAlarms } from "../../aws/alarms.ts";
 import { attempt } from "../../aws/attempt.ts";
 import { spokeReader } from "../../aws/reader.ts";
-import { healthyTargets } from "../../aws/target-groups.ts";
 import type { DecisionInput, Observation, ServiceInstance } from "../../cycle/input.ts";
 import { activeStop, isAsleep, restoreOf } from "../../cycle/phases.ts";
 import { firstOf } from "../../cycle/rules/demand.ts";
@@ -90,7 +89,12 @@ export class Observer {
 
   #discoveryIsStale(service: Instance): boolean {
     const groups = known(service.seen.service)?.groups.map((group) => group.arn) ?? [];
-    const moved = service.state.discovery?.bindings.some((binding) => !groups.includes(binding.groupArn));
+    const bindings = service.state.discovery?.bindings ?? [];
+    // ECS does not list the idle one of CodeDeploy's two groups.
+    const isListed = ({ groupArn, paired }: Binding): boolean =>
+      groups.includes(groupArn) ||
+      (paired === true && groups.every((arn) => bindings.some((each) => each.groupArn === arn)));
+    const moved = bindings.some((binding) => !binding.settings || !isListed(binding));
     return moved || discoveryIsDue(service.state, this.#now, unmanaged(service, { claim: this.#claim }) !== undefined);
   }
 
@@ -108,18 +112,16 @@ export class Observer {
   async #withRelated({ state, seen, front }: Instance): Promise<Observation> {
     const discovery = known(seen.discovery) ?? state.discovery;
     if (!discovery) return seen;
-    const { elb, cloudWatch } = this.#access;
+    const { cloudWatch } = this.#access;
     const claim = this.#claim;
     const names = [...Object.values(alarmNames(claimId(claim), state)), ...usersAlarms(claim.spec, state.name)];
-    const targets = Promise.all(discovery.bindings.map((binding) => healthyTargets(elb, binding.groupArn)));
     const checked = this.#hub.store.read(recordKeys.edge(state.name));
-    const [healthy, ofFront, alarms, dnsCheck] = await Promise.all([
-      attempt(targets.then((groups) => (groups.length === 0 ? 0 : Math.min(...groups.map((group) => group.length))))),
+    const [ofFront, alarms, dnsCheck] = await Promise.all([
       front.read(this.#io(state), discovery),
       attempt(describeAlarms(cloudWatch, names)),
       attempt(checked.then((found) => (found?.kind === "edge" ? found : undefined))),
     ]);
-    return { ...seen, ...ofFront, healthy, alarms, dnsCheck };
+    return { ...seen, ...ofFront, alarms, dnsCheck };
   }
 
   #io(state: ServiceState): ServiceIo {

@@ -69,7 +69,7 @@ function instancesOf({ hub }: Pass, record: ClaimRecord, works: readonly ClaimWo
     const key = serviceKey(state);
     const reports = works
       .flatMap(({ report }) => (report?.service === key ? [report] : []))
-      .map(({ cause, at }) => ({ cause, at: Math.min(at, hub.clock.now()) }));
+      .map(({ cause, at, request }) => ({ cause, request, at: Math.min(at, hub.clock.now()) }));
     const spec = claimedSpokes(record).find((spoke) => serviceKey(spoke) === key);
     return instanceOf({ state, spec, config: findSpoke(hub.config, state.name), reports });
   });

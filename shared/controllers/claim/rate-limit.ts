@@ -46,7 +46,7 @@ function readCalls({ discovery }: ServiceState): number {
 }
 
 function likelyCalls(state: ServiceState, now: number): number {
-  // A wake's last step but one deletes the waker's rule.
+  // A wake's last step but one takes the waker away.
   return readCalls(state) + (discoveryIsDue(state, now) ? DISCOVERY_CALLS : 0) + (currentWake(state) ? 1 : 0);
 }
 

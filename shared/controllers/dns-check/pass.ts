@@ -1,12 +1,14 @@
+import type { ClaimSpec } from "../../api/claim.ts";
 import { findSpoke, type SpokeConfig } from "../../api/config.ts";
 import type { DnsScan } from "../../api/dns-scan.ts";
 import { describeError } from "../../api/errors.ts";
-import type { DnsCheckRecord } from "../../api/state.ts";
+import type { DnsCheckRecord, ServiceState } from "../../api/state.ts";
 import { type Clock, HOUR, MINUTE, SECOND } from "../../api/time.ts";
 import type { SpokeApis } from "../../aws/apis.ts";
 import { advanceDnsScan, newDnsScan } from "../../aws/dns-scan.ts";
 import { isOutage, isThrottle } from "../../aws/failures.ts";
 import { withTimer } from "../../cycle/step.ts";
+import { copiedBindings } from "../../fronts/waker/preflight.ts";
 import type { Pass } from "../runtime/pass.ts";
 import type { DnsCheckWork } from "../runtime/work.ts";
 
@@ -22,6 +24,11 @@ type Findings = DnsCheckRecord["loadBalancers"];
 
 function registeredNames(config: SpokeConfig): string {
   return config.loadBalancers.map(({ name }) => name).join(" ");
+}
+
+/** A waker in the service's own group keeps that healthy. Otherwise the scan matters only for a cover's firewall. */
+export function needsDnsCheck({ spokes }: ClaimSpec, state: ServiceState): boolean {
+  return copiedBindings(state).length > 0 || spokes.some(({ spillTo }) => spillTo.includes(state.name));
 }
 
 export function dnsCheckIsDue(last: DnsCheckRecord | undefined, config: SpokeConfig, now: number): boolean {

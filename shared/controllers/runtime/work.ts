@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { demandCauseSchema } from "../../api/events.ts";
+import { demandCauseSchema, wakingRequestSchema } from "../../api/events.ts";
 import type { ClaimRecord, ServiceState } from "../../api/state.ts";
 import { sendMessages } from "../../aws/queue.ts";
 import { claimSchema } from "../../claim/schema.ts";
@@ -23,7 +23,9 @@ const claimWork = z.object({
   type: z.literal("claim"),
   claim: z.string(),
   change: z.object({ claim: claimSchema, deleted: z.boolean(), at: z.number() }).optional(),
-  report: z.object({ service: z.string(), cause: demandCauseSchema, at: z.number() }).optional(),
+  report: z
+    .object({ service: z.string(), cause: demandCauseSchema, at: z.number(), request: wakingRequestSchema.optional() })
+    .optional(),
   /** A waker group or a restore record that the state did not know, with as much of the claim as it tells. */
   stray: z.object({ claim: claimSchema, appGroupArn: z.string().optional() }).optional(),
   /** A spoke that may have demand, and must not wait for the others to be read. */
@@ -46,6 +48,15 @@ const poolWork = z.object({
 
 const dnsCheckWork = z.object({ ...common, type: z.literal("edge"), spoke: z.string() });
 
+/** `needed` is whether the sweep found a claim that is enforced in the spoke. */
+const wakerWork = z.object({
+  ...common,
+  type: z.literal("waker"),
+  spoke: z.string(),
+  needed: z.boolean(),
+  at: z.number(),
+});
+
 const fleetGuardWork = z.object({
   ...common,
   type: z.literal("watch"),
@@ -62,21 +73,22 @@ const fleetGuardWork = z.object({
 const overridesWork = z.object({ ...common, type: z.literal("overrides") });
 
 export const workMessageSchema = z.object({
-  work: z.discriminatedUnion("type", [claimWork, poolWork, dnsCheckWork, fleetGuardWork, overridesWork]),
+  work: z.discriminatedUnion("type", [claimWork, poolWork, dnsCheckWork, wakerWork, fleetGuardWork, overridesWork]),
 });
 
 export type ClaimWork = z.output<typeof claimWork>;
 export type PoolWork = z.output<typeof poolWork>;
 export type DnsCheckWork = z.output<typeof dnsCheckWork>;
+export type WakerWork = z.output<typeof wakerWork>;
 export type FleetGuardWork = z.output<typeof fleetGuardWork>;
 
 /** A hint that says which record to reconcile. The pass reads everything else for itself. */
-export type Work = ClaimWork | PoolWork | DnsCheckWork | FleetGuardWork | z.output<typeof overridesWork>;
+export type Work = ClaimWork | PoolWork | DnsCheckWork | WakerWork | FleetGuardWork | z.output<typeof overridesWork>;
 
 export function recordKeyOf(work: Work): string {
   if (work.type === "claim") return recordKeys.claim(work.claim);
   if (work.type === "watch" || work.type === "overrides") return recordKeys[work.type];
-  return work.type === "pool" ? recordKeys.pool(work.spoke, work.provider) : recordKeys.edge(work.spoke);
+  return work.type === "pool" ? recordKeys.pool(work.spoke, work.provider) : recordKeys[work.type](work.spoke);
 }
 
 /** Whether a spoke that is asleep, or on its way there, may have demand. */

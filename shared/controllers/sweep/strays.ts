@@ -36,6 +36,12 @@ function claimOf(spoke: string, { claim, cluster, service }: Stray): CapacityCla
     .data;
 }
 
+export function strayWork(spoke: string, found: Stray): Work | undefined {
+  const claim = claimOf(spoke, found);
+  const stray = claim && { claim, appGroupArn: found.appGroupArn };
+  return stray && { type: "claim", claim: found.claim, stray, trigger: SWEEP, fromSweep: true };
+}
+
 function keyOf(claim: string, name: ServiceName): string {
   return `${claim} ${localName(name)}`;
 }
@@ -97,11 +103,11 @@ export async function sweepStrays(hub: Hub, spoke: SpokeConfig, members: Member[
   const others = new Map([...records, ...alarms].map((stray) => [keyOf(stray.claim, stray), stray]));
   for (const group of groups) others.delete(keyOf(group.claim, group));
   const strays = [...groups, ...others.values()];
-  const works = strays.flatMap((found): { work: Work }[] => {
-    const claim = claimOf(spoke.name, found);
-    if (!claim || recordKeys.claim(found.claim) in listing.unreadable) return [];
-    const stray = { claim, appGroupArn: found.appGroupArn };
-    return [{ work: { type: "claim", claim: found.claim, stray, trigger: SWEEP, fromSweep: true } }];
-  });
-  await enqueue(hub, works);
+  const works = strays.flatMap((found) =>
+    recordKeys.claim(found.claim) in listing.unreadable ? [] : (strayWork(spoke.name, found) ?? []),
+  );
+  await enqueue(
+    hub,
+    works.map((work) => ({ work })),
+  );
 }

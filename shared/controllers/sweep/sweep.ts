@@ -11,7 +11,7 @@ import { ownAlarms } from "../../demand/index.ts";
 import { newerOverrides } from "../../store/overrides.ts";
 import { recordKeys } from "../../store/store.ts";
 import { fingerprint, needsCloseWatch } from "../claim/fingerprint.ts";
-import { dnsCheckIsDue } from "../dns-check/pass.ts";
+import { dnsCheckIsDue, needsDnsCheck } from "../dns-check/pass.ts";
 import { type FleetSample, guardFleet, recentWakes, type ServiceCounts } from "../fleet-guard/decide.ts";
 import { overridesDiffer } from "../overrides/pass.ts";
 import { type CapacityRequest, capacityRequestsOf, requestsDigest } from "../pool/capacity-requests.ts";
@@ -20,6 +20,7 @@ import type { Hub } from "../runtime/hub.ts";
 import { enqueue, type PoolWork, recordKeyOf, SWEEP, type Work } from "../runtime/work.ts";
 import { type Member, readSnapshots } from "./snapshot.ts";
 import { sweepStrays } from "./strays.ts";
+import { sweepWaker } from "./waker.ts";
 
 const trigger = SWEEP;
 const FULL_PASS = { type: "claim", trigger, fromSweep: true } as const;
@@ -149,7 +150,11 @@ export async function sweep(hub: Hub): Promise<void> {
     const edge = records.filter((record) => record.kind === "edge").find((record) => record.spoke === spoke.name);
     const { works, counts } = await changedIn(hub, spoke, local);
     if (counts) sample.spokes[spoke.name] = counts;
-    if (dnsCheckIsDue(edge, spoke, hub.clock.now())) works.unshift({ type: "edge", spoke: spoke.name, trigger });
+    if (
+      local.some(({ record, state }) => needsDnsCheck(record.claim.spec, state)) &&
+      dnsCheckIsDue(edge, spoke, hub.clock.now())
+    )
+      works.unshift({ type: "edge", spoke: spoke.name, trigger });
     const unqueued = works.filter((work) => !mayBeDemand(work) && !queued.has(recordKeyOf(work)));
     await enqueue(hub, [
       ...works.filter(mayBeDemand).map((work) => ({ work })),
@@ -160,7 +165,11 @@ export async function sweep(hub: Hub): Promise<void> {
     ]);
   };
   const known = [...due, ...uninformedPools(records, members)].map((work) => ({ work }));
-  const inSpokes = hub.config.spokes.flatMap((spoke) => [sweepSpoke(spoke), sweepStrays(hub, spoke, members, listing)]);
+  const inSpokes = hub.config.spokes.flatMap((spoke) => [
+    sweepSpoke(spoke),
+    sweepWaker(hub, spoke, members, listing),
+    sweepStrays(hub, spoke, members, listing),
+  ]);
   await Promise.all([enqueue(hub, known), ...inSpokes]);
   await reportFleet(hub, records.find((record) => record.kind === "watch") ?? { kind: "watch" }, sample);
   hub.telemetry.count("Sweeps");

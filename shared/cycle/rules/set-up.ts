@@ -5,7 +5,7 @@ import type { Why } from "../../api/reasons.ts";
 import { why } from "../../api/reasons.ts";
 import { MINUTE } from "../../api/time.ts";
 import type { DecisionInput, ServiceInstance } from "../input.ts";
-import { diversionOf, isAwake } from "../phases.ts";
+import { isAwake } from "../phases.ts";
 import type { Blocker } from "../step.ts";
 import { sweepAfter, withTimer } from "../step.ts";
 
@@ -51,9 +51,8 @@ export function frontNotReady(service: ServiceInstance, { claim }: DecisionInput
   return why("WakerUnreachable", "The waker's target group is not ready yet.");
 }
 
-export function frontDrifted(service: ServiceInstance): Why | undefined {
-  const { state, front } = service;
-  return isAwake(state) ? undefined : front.drift(service, !diversionOf(state));
+export function frontDrifted(service: ServiceInstance, { now }: DecisionInput): Why | undefined {
+  return isAwake(service.state) ? undefined : service.front.drift(service, now);
 }
 
 function settingsWithoutEffect({ claim, dependencies }: DecisionInput): string[] {

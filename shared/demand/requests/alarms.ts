@@ -5,7 +5,11 @@ import type { OwnAlarm } from "../source.ts";
 import { demandRule, quietLimit, quietMinutes } from "./rates.ts";
 
 export function directSources(discovery: Discovery): MetricSource[] {
-  return discovery.bindings.map(({ loadBalancerArn, groupArn }) => ({ loadBalancerArn, groupArn }));
+  return discovery.bindings.map(({ loadBalancerArn, groupArn, flowDimensions }) => ({
+    loadBalancerArn,
+    groupArn,
+    flowDimensions,
+  }));
 }
 
 export function wakerSources(discovery: Discovery): MetricSource[] {
@@ -36,8 +40,10 @@ export const demandAlarm: OwnAlarm = {
     if (!state.discovery) return undefined;
     const sleep = currentSleep(state);
     const { threshold, breaches, periods } = demandRule(spec, Boolean(sleep ? sleep.cover : claimed?.spillTo.length));
-    // In Observe mode no request goes to the waker, so demand is watched where it really arrives.
-    const sources = spec.mode === "Observe" ? directSources(state.discovery) : wakerSources(state.discovery);
+    // Behind a copied rule, demand arrives in the waker's group, and the service's own would fire the alarm all day.
+    const copied = wakerSources(state.discovery);
+    const bindings = state.discovery.bindings.filter(({ cannotJoin }) => !cannotJoin || copied.length === 0);
+    const sources = [...directSources({ ...state.discovery, bindings }), ...copied];
     const description = `${state.service} has enough demand to wake.`;
     return { sources, periodSeconds: 60, periods, breaches, fires: "above", threshold, description };
   },

@@ -47,7 +47,9 @@ const TOO_SOON = why("InUse", "It has only just been enrolled or woken, and the 
 /** Requests, as the load balancer counts them. The claim's `sleep.policy` says how quiet is quiet enough. */
 export const requests: Source = {
   cost: "billed",
-  permissions: () => [{ sid: "ReadMetrics", actions: ["cloudwatch:GetMetricData"], resources: ["*"] }],
+  permissions: () => [
+    { sid: "ReadMetrics", actions: ["cloudwatch:GetMetricData", "cloudwatch:ListMetrics"], resources: ["*"] },
+  ],
   alarms: { idle: idleAlarm, demand: demandAlarm },
   reads: { traffic: (reader, service, input) => reader.traffic(trafficQuery(service, input)) },
 
@@ -93,7 +95,10 @@ export const requests: Source = {
 function trafficQuery(service: ServiceInstance, { claim: { spec }, now, services }: DecisionInput): TrafficQuery {
   const { discovery } = service.state;
   if (!discovery?.bindings.length) throw new Error("The service has no target group to measure.");
-  const loadBalancers = [...new Set(discovery.bindings.map((binding) => binding.loadBalancerArn))];
+  const counted = new Map(
+    directSources(discovery).map((each) => [JSON.stringify(each.flowDimensions ?? each.loadBalancerArn), each]),
+  );
+  const connectionsMatter = !spec.sleep.cutConnections || spec.sleep.belowConnections !== undefined;
   const anyByCpu = services.some(({ state }) => state.discovery?.scalingGoal?.metric === "cpu");
   return {
     from: now - trafficSpanMs(spec),
@@ -101,7 +106,7 @@ function trafficQuery(service: ServiceInstance, { claim: { spec }, now, services
     now,
     direct: directSources(discovery),
     viaWaker: wakerSources(discovery),
-    connections: spec.sleep.belowConnections === undefined ? [] : loadBalancers,
+    connections: connectionsMatter ? [...counted.values()] : [],
     cpuOf: anyByCpu && spec.spill.belowRequestsPerMinute > 0 ? service.state : undefined,
   };
 }

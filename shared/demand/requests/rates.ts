@@ -92,7 +92,7 @@ export function demandMinutes(counts: ArrayLike<number>, spec: ClaimSpec, covere
   return rule.breaches === 1 && spec.probes.length > 0 ? beyondProbes(counts, spec) : rises(counts, rule);
 }
 
-function totals(traffic: Traffic): number[] {
+export function totals(traffic: Traffic): number[] {
   return traffic.direct.map((count, minute) => count + (traffic.viaWaker[minute] ?? 0));
 }
 

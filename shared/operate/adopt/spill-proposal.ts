@@ -1,7 +1,7 @@
 import type { ClaimSpoke } from "../../api/claim.ts";
 import { sameResidency } from "../../api/config.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
-import { type PathOption, spillOptions } from "../../fronts/copied-rule/spill-paths.ts";
+import { type PathOption, spillOptions } from "../../fronts/waker/spill-paths.ts";
 
 /** An origin with spillFrom is private to the spokes listed, and a VPC that ebb creates has no other way out. */
 function hasPath({ config: source }: ServiceInstance, { config: cover }: ServiceInstance, origin: string): boolean {

@@ -10,7 +10,7 @@ import { currentWake } from "../../cycle/phases.ts";
 import { unmanaged } from "../../cycle/rules/management.ts";
 import { warnings } from "../../cycle/rules/set-up.ts";
 import { busyAlarmsIn } from "../../demand/busy-alarms.ts";
-import { spillOptions } from "../../fronts/copied-rule/spill-paths.ts";
+import { spillOptions } from "../../fronts/waker/spill-paths.ts";
 import { type Inspector, setUpProblems } from "../inspector.ts";
 import { type OptIn, optInsFor } from "../opt-in.ts";
 import { type Check, fail, pass, type Status, splitFix, warn } from "./check.ts";

@@ -8,7 +8,7 @@ import {
   lastSegment,
   OPERATIONS_ALARM_PREFIX,
   personRoleArn,
-  wakerArn,
+  agentArn,
 } from "../../api/names.ts";
 import { FLEET } from "../../api/override.ts";
 import type { StateRecord } from "../../api/state.ts";
@@ -20,7 +20,7 @@ import { enabledRules } from "../../aws/events.ts";
 import { findLoadBalancer } from "../../aws/load-balancers.ts";
 import { describeQueue } from "../../aws/queue.ts";
 import { describeTrail, listTrails } from "../../aws/trails.ts";
-import { describeWaker } from "../../aws/waker-function.ts";
+import { describeWaker } from "../../aws/agent-function.ts";
 import { newerOverrides } from "../../store/overrides.ts";
 import type { Listing } from "../../store/store.ts";
 import type { Inspector } from "../inspector.ts";
@@ -157,7 +157,7 @@ function hubAccess(spoke: string, records: readonly StateRecord[]): Verdict {
 }
 
 async function waker({ apis, config }: Inspector): Promise<Verdict> {
-  const found = await describeWaker(apis.lambda, wakerArn(config));
+  const found = await describeWaker(apis.lambda, agentArn(config));
   if (!found) return fail("The waker does not exist.", DEPLOY_SPOKE);
   if (found.state !== "Active")
     return fail(`The waker is ${found.state}. ${found.stateReason ?? ""}`.trim(), runbook("waker-failing"));

@@ -1,7 +1,13 @@
 import { errorName } from "../../api/errors.ts";
 import { restoreRecordFrom } from "../../api/format-1-tags.ts";
 import { ALARM_PREFIX, type ServiceName, TAGS } from "../../api/names.ts";
-import { DEFAULT_PRIORITY, type RuleView, type ScalingView, type ServiceView } from "../../api/observed.ts";
+import {
+  DEFAULT_PRIORITY,
+  isHealthyTask,
+  type RuleView,
+  type ScalingView,
+  type ServiceView,
+} from "../../api/observed.ts";
 import type { RestoreParameter, RestoreRecord } from "../../api/restore-record.ts";
 import type { Tags, WakerIdentity } from "../../api/restore-tags.ts";
 import { type AlarmDefinition, listAlarms } from "../../aws/alarm-definitions.ts";
@@ -14,7 +20,7 @@ import { listRestoreParameters } from "../../aws/restore-parameters.ts";
 import { describeRules } from "../../aws/rules.ts";
 import { describeScalingTargets, resourceId } from "../../aws/scaling.ts";
 import { describeServices } from "../../aws/services.ts";
-import { healthyTargets } from "../../aws/target-groups.ts";
+import { describeTargets } from "../../aws/target-groups.ts";
 import { identifyWakerGroups, listWakerGroups } from "../../aws/waker-groups.ts";
 import type { HubService } from "./hub-view.ts";
 import { ownerHasStopped, type StopRecords } from "./untagged.ts";
@@ -73,7 +79,7 @@ async function wakerGroups(elb: Elb): Promise<LeftoverGroup[]> {
     const here = leading.filter((rule) => rule.groups.includes(arn));
     const rules = here.filter((rule) => ruleTags.get(rule.arn)?.[TAGS.claim] === identity.claim);
     const foreignRules = here.filter((rule) => !rules.includes(rule));
-    const appIsHealthy = rules.length > 0 && (await healthyTargets(elb, identity.appGroupArn)).length > 0;
+    const appIsHealthy = rules.length > 0 && (await describeTargets(elb, identity.appGroupArn)).some(isHealthyTask);
     groups.push({ ...identity, arn, tags, rules, foreignRules, appIsHealthy });
   }
   return groups;
@@ -104,7 +110,8 @@ async function readServices(apis: RestoreApis, hubServices: HubService[]): Promi
       const view = views.get(service);
       const scaling = scalings.get(resourceId(name));
       const stopped =
-        view?.desiredCount === 0 && (await ownerHasStopped(apis.wakerStore, name, groups, scaling).catch(noRecords));
+        view?.desiredCount === 0 &&
+        (await ownerHasStopped(apis.wakerStore, name, [...groups, ...view.groups], scaling).catch(noRecords));
       const record = restoreRecordFrom(parameters, groups);
       services.push({ ...name, groups, parameters, record, hub: hubServices.filter(isOwn), view, scaling, stopped });
     }

@@ -13,7 +13,7 @@ import { deleteWakerGroup } from "../../aws/target-groups.ts";
 import { describeAction } from "../../controllers/claim/act.ts";
 import { describePoolAction } from "../../controllers/pool/actions.ts";
 import { alarmNames } from "../../demand/index.ts";
-import { nameOf } from "../../fronts/copied-rule/rule-plan.ts";
+import { nameOf } from "../../fronts/waker/rule-plan.ts";
 import { localName } from "../../store/waker-store.ts";
 import type { EcsAction } from "../../targets/ecs-service/actions.ts";
 import {

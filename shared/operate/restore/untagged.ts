@@ -1,18 +1,18 @@
 import { restoreRecordFrom } from "../../api/format-1-tags.ts";
 import { type ServiceName, TAGS } from "../../api/names.ts";
-import type { ScalingView, ServiceView } from "../../api/observed.ts";
-import type { RestoreReply, RestoreRequest } from "../../api/restore-request.ts";
+import { isWakerTarget, type ScalingView, type ServiceView } from "../../api/observed.ts";
+import type { LeaveRequest, RestoreReply, RestoreRequest } from "../../api/restore-request.ts";
 import type { Raise } from "../../api/restore-tags.ts";
 import { ownersMinimum } from "../../api/restore-tags.ts";
 import type { Telemetry } from "../../api/telemetry.ts";
 import type { Elb, SpokeApis } from "../../aws/apis.ts";
-import { describeListeners } from "../../aws/load-balancers.ts";
+import { describeListeners, describeTags } from "../../aws/load-balancers.ts";
 import { readRestoreParameters } from "../../aws/restore-parameters.ts";
 import { describeRules } from "../../aws/rules.ts";
 import { describeScaling } from "../../aws/scaling.ts";
 import { setCapacity } from "../../aws/service-capacity.ts";
 import { describeService } from "../../aws/services.ts";
-import { describeTargetGroup } from "../../aws/target-groups.ts";
+import { deregisterTargets, describeTargetGroup, describeTargets } from "../../aws/target-groups.ts";
 import { identifyWakerGroups } from "../../aws/waker-groups.ts";
 import { localName, type WakerStore } from "../../store/waker-store.ts";
 import { isSwitchedOff, restoreSteps, type ScalingSettings } from "../../targets/ecs-service/scaling.ts";
@@ -39,12 +39,19 @@ export async function ownerHasStopped(
   return isSwitchedOff(scaling, starts.length > 0 ? asked : undefined, Math.max(...starts));
 }
 
+async function mayBeJoined(elb: Elb, groupArn: string): Promise<boolean> {
+  if ((await describeTargets(elb, groupArn)).some(isWakerTarget)) return true;
+  return (await describeTags(elb, [groupArn])).get(groupArn)?.[TAGS.join] !== undefined;
+}
+
 /**
- * The hub can write a restore record and make a waker group that name any service. So a listener that serves this one
- * must lead to the group, or be opted in, so that the hub could add such a rule.
+ * The hub can write a restore record and make a waker group that name any service. So the service's own target group
+ * must hold the waker or be opted in, or else a listener that serves it must lead to that waker group or be opted in.
  */
 async function standsInFront(elb: Elb, service: ServiceView, groups: { arn: string }[]): Promise<boolean> {
   for (const { arn } of service.groups) {
+    if (await mayBeJoined(elb, arn)) return true;
+    if (groups.length === 0) continue;
     for (const loadBalancerArn of (await describeTargetGroup(elb, arn))?.loadBalancerArns ?? []) {
       for (const listener of await describeListeners(elb, loadBalancerArn)) {
         const served = (await describeRules(elb, listener.arn)).flatMap((rule) => rule.groups);
@@ -82,15 +89,15 @@ async function judge(context: UntaggedContext, request: RestoreRequest): Promise
     identifyWakerGroups(elb, arns),
   ]);
   const groups = named.filter(({ identity }) => localName(identity) === localName(request));
-  if (!service || groups.length === 0 || !(await standsInFront(elb, service, groups)))
-    return "no waker of ebb's stands in front of it";
+  if (!service || !(await standsInFront(elb, service, groups))) return "no waker of ebb's stands in front of it";
 
   const { saved, minimum } = restoreRecordFrom(parameters, groups);
   const steps = saved && restoreSteps(saved, service, scaling);
   // The sender has asked too, so a table that does not answer holds up no wake.
   const stopped =
     service.desiredCount === 0 &&
-    (minimum?.to === 0 || (await ownerHasStopped(wakerStore, request, groups, scaling).catch(() => false)));
+    (minimum?.to === 0 ||
+      (await ownerHasStopped(wakerStore, request, [...groups, ...service.groups], scaling).catch(() => false)));
   const wanted = request.count || request.scaling ? request : (steps ?? request);
   // A count that somebody has set meanwhile stays.
   const count = service.desiredCount === 0 ? wanted.count : undefined;
@@ -112,5 +119,20 @@ export async function restoreUntagged(context: UntaggedContext, request: Restore
   }
   context.telemetry.info("Restoring a service for a caller that cannot do so itself.", verdict);
   await setCapacity(context, verdict);
+  return {};
+}
+
+/** Takes the waker, and nothing else, out of a group whose route the hub has detached. */
+export async function leaveUntagged(
+  { elb, wakerStore }: UntaggedContext,
+  { leave }: LeaveRequest,
+): Promise<RestoreReply> {
+  const route = await wakerStore.readRoute(leave);
+  if (!route?.settings || route.attachedAt !== undefined)
+    return {
+      refusal: `The target group may have lost the tag ${TAGS.join}, and the waker has not been told to leave it.`,
+    };
+  const targets = (await describeTargets(elb, leave)).filter(isWakerTarget);
+  if (targets.length > 0) await deregisterTargets(elb, leave, targets);
   return {};
 }

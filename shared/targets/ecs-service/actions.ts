@@ -19,7 +19,12 @@ export type EcsAction =
   | RecordAction;
 
 function restoreRequest({ cluster, service, discovery }: ServiceState): RestoreRequest {
-  return { cluster, service, groupArns: discovery?.wakerGroups.map(({ arn }) => arn) ?? [] };
+  const { bindings = [], wakerGroups = [] } = discovery ?? {};
+  return {
+    cluster,
+    service,
+    groupArns: [...wakerGroups.map(({ arn }) => arn), ...bindings.map(({ groupArn }) => groupArn)],
+  };
 }
 
 export const ECS_ACTIONS: ActionTable<EcsAction, ServiceIo> = {

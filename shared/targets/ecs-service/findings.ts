@@ -10,8 +10,8 @@ export function serviceFindings(service: ServiceView, { claim }: DecisionInput):
   const [ingress] = claim.spec.albIsOnlyDemand ? [] : service.otherIngress;
   return [
     service.daemon ? unsupported("A daemon service has no task count to set. Remove it from the claim.") : undefined,
-    service.shiftsTraffic
-      ? unsupported("Its deployments move traffic between target groups. Use rolling deployments, or leave it awake.")
+    service.controller === "EXTERNAL"
+      ? unsupported("An external controller sizes its task sets. Remove it from the claim.")
       : undefined,
     service.launchType === "EC2" || service.launchType === "EXTERNAL"
       ? why(

@@ -50,7 +50,7 @@ export async function readRestoreRecord(
 export async function rereadRestoreRecord({ access, claim, state }: ServiceIo): Promise<Discovery | undefined> {
   const { discovery } = state;
   if (!discovery) return undefined;
-  const arns = discovery.wakerGroups.map(({ arn }) => arn);
+  const arns = discovery.wakerGroups.flatMap(({ arn, ready, tagged }) => (ready && !tagged ? [] : arn));
   const [restoreRecord, tags] = await Promise.all([
     readRestoreRecord(access.ssm, claim, state),
     describeTags(access.elb, arns),

@@ -42,11 +42,12 @@ function lostSleep(foundAt: number, revision = ""): Sleep {
   return { startedAt: foundAt - STALE_READ_MS, revision };
 }
 
-/** If a waker target group or a restore record exists at the first discovery, the state was lost, and its last writes may still land. */
-function withDiscovery(state: ServiceState, discovery: Discovery): ServiceState {
+/** If a waker target group, a route or a restore record exists at the first discovery, the state was lost, and its last writes may still land. */
+function withDiscovery({ state, seen }: ServiceInstance, discovery: Discovery): ServiceState {
   const discovered = { ...state, discovery, discoveryOutdated: undefined, strayGroup: undefined };
   const { saved, minimum } = restoreRecordOf(discovered);
-  if (state.discovery || !(discovery.wakerGroups.length > 0 || saved || minimum)) return discovered;
+  if (state.discovery || !(discovery.wakerGroups.length > 0 || known(seen.routes)?.length || saved || minimum))
+    return discovered;
   const { at } = discovery;
   const pending = withUnanswered(minimum ? withPending(discovered, "minimum", unansweredWrite(at)) : discovered, at);
   if (!saved || !isAwake(state)) return pending;
@@ -73,7 +74,7 @@ function corrected(service: ServiceInstance, now: number): ServiceState {
 export function withRestoreRecord(service: ServiceInstance, now: number): ServiceState {
   const { state, seen } = service;
   const [discovery, reread] = [known(seen.discovery), known(seen.restoreRecord)];
-  const current = discovery ? withDiscovery(state, discovery) : reread && { ...state, discovery: reread };
+  const current = discovery ? withDiscovery(service, discovery) : reread && { ...state, discovery: reread };
   if (!current) return state;
   return seen.service?.ok ? corrected({ ...service, state: current }, now) : current;
 }

@@ -7,7 +7,7 @@ export const LOST_TABLE = [
   {
     name: "the table is lost, and the claim deleted, just after the waker's rule has gone",
     guards: [
-      { file: "shared/fronts/copied-rule/waker-groups.ts", find: "|| groupsSparedUntil(service, input)", replace: "" },
+      { file: "shared/fronts/waker/waker-groups.ts", find: "|| groupsSparedUntil(service, input)", replace: "" },
     ],
     breaks: /^rule 2: .* lost a /,
     async run(script) {
@@ -79,7 +79,7 @@ export const LOST_TABLE = [
   {
     name: "the hub dies as it removes a service's resources, and the table is lost",
     setUp: { spills: { [EU]: [], [US]: [] }, spec: { sleep: { after: "1h" } } },
-    guards: [{ file: "shared/fronts/copied-rule/actions.ts", find: 'stage: "last"', replace: 'stage: "stop"' }],
+    guards: [{ file: "shared/fronts/waker/actions.ts", find: 'stage: "last"', replace: 'stage: "stop"' }],
     breaks: /^rule 8: .* is left with an alarm/,
     async run(script) {
       await script.runFor(3 * MINUTE);

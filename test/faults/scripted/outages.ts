@@ -41,7 +41,7 @@ export const OUTAGES = [
   },
   {
     name: "the waker's group vanishes as a sleep begins",
-    guards: [{ file: "shared/fronts/copied-rule/index.ts", find: "!isReady(service)", replace: "false" }],
+    guards: [{ file: "shared/fronts/waker/index.ts", find: "!isReady(service)", replace: "false" }],
     breaks: /^rule 2: .* stopped the tasks before the waker was in front and settled/,
     async run(script) {
       const workload = script.workload();

@@ -147,7 +147,7 @@ export const POOLS = [
   {
     name: "the table is lost twice while a released service's group is tagged with a raise",
     setUp: { ...ON_HOSTS, spills: { [EU]: [], [US]: [] }, spec: { minWarmSpokes: 0 } },
-    guards: [{ file: "shared/fronts/copied-rule/waker-groups.ts", find: "|| leadsToPool", replace: "" }],
+    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "|| leadsToPool", replace: "" }],
     breaks: RAISE_LEFT,
     async run(script) {
       await script.untilNoHosts();

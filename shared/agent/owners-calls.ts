@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { COUNT_SET, type CountDetail, WAKER_SOURCE } from "../api/events.ts";
-import { lastSegment, RESTORE_FUNCTION, spokeRoleName, WAKER_FUNCTION } from "../api/names.ts";
+import { lastSegment, RESTORE_FUNCTION, spokeRoleName, WAKER_SERVICE, wakerRoleName } from "../api/names.ts";
 import { publish } from "../aws/events.ts";
 import { localName } from "../store/waker-store.ts";
-import type { WakerContext } from "./context.ts";
+import type { AgentContext } from "./context.ts";
 
 const callSchema = z.object({
   eventName: z.string(),
@@ -52,16 +52,17 @@ function minimumSet(detail: unknown): CountDetail | undefined {
  * Keeps the count that a call asked for, and tells the hub to look. It is kept in the spoke, so that a spoke that has
  * lost its hub does not start a service that its owner has stopped. If this throws, Lambda tries again.
  */
-export async function noteOwnersCall({ store, apis }: WakerContext, detail: unknown): Promise<void> {
+export async function noteOwnersCall({ store, apis }: AgentContext, detail: unknown): Promise<void> {
   const call = callSchema.parse(detail);
   const { arn, invokedBy, sessionContext } = call.userIdentity;
   const role = sessionContext?.sessionIssuer?.userName ?? "";
   const set = call.eventName === "UpdateService" ? countSet(detail) : minimumSet(detail);
   // Lambda names a function's session after it.
   const byEbb =
-    role === spokeRoleName(call.awsRegion) || [WAKER_FUNCTION, RESTORE_FUNCTION].includes(lastSegment(arn ?? ""));
+    [spokeRoleName(call.awsRegion), wakerRoleName(call.awsRegion)].includes(role) ||
+    lastSegment(arn ?? "") === RESTORE_FUNCTION;
   const byAutoscaler = /application-?autoscaling/i.test(`${role} ${invokedBy}`);
-  if (!set || byEbb || (byAutoscaler && set.count > 0)) return;
+  if (!set || byEbb || localName(set) === localName(WAKER_SERVICE) || (byAutoscaler && set.count > 0)) return;
 
   const asked = { count: set.count, at: Date.parse(call.eventTime), by: arn ?? invokedBy ?? "Somebody" };
   if (!byAutoscaler) await store.putOwnersCount(localName(set), asked);

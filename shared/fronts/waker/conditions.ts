@@ -28,9 +28,18 @@ function exclusive(one: Condition, other: Condition): boolean {
   return !patterns(one).some((a) => patterns(other).some((b) => globsIntersect(a, b)));
 }
 
+/** No request comes from this address, which is kept for documentation. */
+export const NO_REQUEST: Condition[] = [{ field: "source-ip", values: ["192.0.2.0/32"], regexes: [], query: [] }];
+
+export function matchesNothing(conditions: readonly Condition[]): boolean {
+  return conditions.some(
+    ({ field, values }) => field === "source-ip" && values.join() === NO_REQUEST[0]?.values.join(),
+  );
+}
+
 /** False only when no request can match both. In doubt it says yes, which keeps a service awake. */
 export function mayOverlap(one: readonly Condition[], other: readonly Condition[]): boolean {
-  return !one.some((a) => other.some((b) => exclusive(a, b)));
+  return !matchesNothing(one) && !matchesNothing(other) && !one.some((a) => other.some((b) => exclusive(a, b)));
 }
 
 function canonical(condition: Condition): string {

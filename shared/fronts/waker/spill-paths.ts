@@ -4,6 +4,7 @@ import { known, type RuleView } from "../../api/observed.ts";
 import { type Why, why } from "../../api/reasons.ts";
 import type { Binding, Discovery } from "../../api/state.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
+import { liveBindings } from "./bindings.ts";
 import { covers, mayOverlap } from "./conditions.ts";
 import { appRules, nameOf, ownRules } from "./rule-plan.ts";
 
@@ -53,8 +54,19 @@ function obstacle(rule: RuleView, binding: Binding, { discovery, rules }: Routin
     return `${nameOf(guard)} there checks the source address or authenticates. Remove that check, or do not spill there.`;
   if (!twin)
     return `no HTTPS rule there takes all the requests of ${nameOf(rule)}. Give both rules the same conditions.`;
+  if (twin.forwardsTo.length > 1 || twin.steps)
+    return `${nameOf(twin)} there rewrites or splits traffic. Do not spill there.`;
   const mutual = listeners.some((listener) => listener.arn === twin.listenerArn && listener.mutualTls);
   return mutual ? "its listener uses mutual TLS. Do not spill there." : undefined;
+}
+
+/** The waker gets a request as the load balancer has made it for a task, and the cover's would treat it as a client's. */
+function ownObstacle(binding: Binding, { discovery, rules }: Routing): string | undefined {
+  if (binding.flowDimensions) return "TCP connections do not spill. Remove spillTo.";
+  const mutual = ({ listenerArn }: RuleView): boolean =>
+    discovery.listeners.some((listener) => listener.arn === listenerArn && listener.mutualTls);
+  const special = appRules(rules, binding).find((rule) => rule.steps !== undefined || mutual(rule));
+  return special && `${nameOf(special)} here authenticates or rewrites. Remove spillTo.`;
 }
 
 function plainHost(rules: RuleView[]): string | undefined {
@@ -63,7 +75,9 @@ function plainHost(rules: RuleView[]): string | undefined {
 }
 
 function pathTo(cover: ServiceInstance, there: Routing, binding: Binding, rules: RuleView[]): SpillPath | string {
-  const twins = there.discovery.bindings.filter((each) => each.containerPort === binding.containerPort);
+  const isTwin = ({ containerPort, settings }: Binding): boolean =>
+    containerPort === binding.containerPort && settings?.protocol.kind === binding.settings?.protocol.kind;
+  const twins = liveBindings(there.discovery.bindings, there.rules).filter(isTwin);
   const causes: string[] = [];
   for (const twin of twins) {
     const name = elbName(twin.loadBalancerArn);
@@ -72,7 +86,10 @@ function pathTo(cover: ServiceInstance, there: Routing, binding: Binding, rules:
     if (origin && !cause) return { appGroupArn: binding.groupArn, origin, host: plainHost(rules) };
     causes.push(cause ?? `its load balancer ${name} has no origin. Give it one in ebb.yaml.`);
   }
-  return causes[0] ?? `the service there has no load balancer for port ${binding.containerPort}. Attach one.`;
+  return (
+    causes[0] ??
+    `the service there has no load balancer for port ${binding.containerPort} with the same protocol. Attach one.`
+  );
 }
 
 function spillOption(service: ServiceInstance, cover: ServiceInstance): PathOption {
@@ -90,7 +107,9 @@ function spillOption(service: ServiceInstance, cover: ServiceInstance): PathOpti
   const [here, there] = [routingOf(service), routingOf(cover)];
   if (!here || !there) return { is: "unknown", cover };
 
-  const paths = here.discovery.bindings.map((binding) => pathTo(cover, there, binding, appRules(here.rules, binding)));
+  const paths = liveBindings(here.discovery.bindings, here.rules).map(
+    (binding) => ownObstacle(binding, here) ?? pathTo(cover, there, binding, appRules(here.rules, binding)),
+  );
   const cause = paths.find((path) => typeof path === "string");
   if (cause) return refuse(cause);
   const firewall = (known(cover.seen.dnsCheck)?.loadBalancers ?? []).some(

@@ -1,0 +1,57 @@
+// The waker has a target group of its own for each that it does not join, for as long as the claim is enforced.
+
+import type { WakerGroup } from "../../api/state.ts";
+import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
+import { settleMs } from "../../cycle/input.ts";
+import { isAwake } from "../../cycle/phases.ts";
+import { isEnforced } from "../../cycle/rules/management.ts";
+import { preflightFailure } from "../../cycle/rules/set-up.ts";
+import type { WakerAction } from "./actions.ts";
+import { attachedRoute, bindingsOf } from "./bindings.ts";
+import { copiedBindings } from "./preflight.ts";
+import { detachRoute } from "./routes.ts";
+
+function wantedGroups(service: ServiceInstance, input: DecisionInput): string[] {
+  return isEnforced(service, input) ? copiedBindings(service.state).map((binding) => binding.groupArn) : [];
+}
+
+function isUnwanted({ appGroupArn, lambda }: WakerGroup, wanted: string[]): boolean {
+  return lambda === true || !wanted.includes(appGroupArn);
+}
+
+/**
+ * A rule goes on matching for a while after it is deleted, so its group and the waker in it must stay that long. After
+ * a lost table, a new record may know nothing of a rule that has only just gone.
+ */
+export function groupsSparedUntil(service: ServiceInstance, input: DecisionInput): number | undefined {
+  const { state } = service;
+  const until = state.cycle.since + settleMs(service);
+  if (!isAwake(state) || input.now >= until) return undefined;
+  const wanted = wantedGroups(service, input);
+  const toTidy = (group: WakerGroup): boolean =>
+    isUnwanted(group, wanted) || attachedRoute(state, group.arn) !== undefined;
+  return state.discovery?.wakerGroups.some(toTidy) ? until : undefined;
+}
+
+export function wakerGroupActions(service: ServiceInstance, input: DecisionInput): WakerAction[] {
+  const { state, seen } = service;
+  const groups = state.discovery?.wakerGroups;
+  if (!groups || !isAwake(state) || state.discoveryOutdated || !seen.rules?.ok || !seen.scaling?.ok) return [];
+  if (bindingsOf(state).some(({ settings }) => !settings)) return [];
+  const wanted = wantedGroups(service, input);
+  const missing = wanted.filter(
+    (arn) => !groups.some((group) => group.appGroupArn === arn && (group.ready || group.lambda)),
+  );
+  const lingering = groupsSparedUntil(service, input);
+  // Should the table be lost again, the group is all that leads the hub to a pool that is still tagged.
+  const leadsToPool = state.discovery?.raisedPools?.length && state.pendingWrites.resource?.answered === false;
+  const spared = state.lastSleep || leadsToPool || lingering || !seen.routes?.ok;
+  const unwanted = spared ? [] : groups.filter((group) => isUnwanted(group, wanted));
+  const creatable = missing.length > 0 && !preflightFailure(service, input) ? missing : [];
+  const routes = lingering ? [] : groups.flatMap(({ arn }) => attachedRoute(state, arn) ?? []);
+  return [
+    ...routes.map((route) => detachRoute(route, input.now)),
+    ...creatable.map((appGroupArn) => ({ type: "createWakerGroup", appGroupArn }) as const),
+    ...unwanted.map(({ arn }) => ({ type: "deleteWakerGroup", groupArn: arn }) as const),
+  ];
+}

@@ -1,0 +1,65 @@
+import { type Clock, SECOND } from "../api/time.ts";
+import type { Exchange } from "./exchange.ts";
+import type { Held, Limits } from "./limits.ts";
+import type { Targets } from "./targets.ts";
+
+const POLL_MS = SECOND;
+
+interface Waiting extends Held {
+  until: number;
+  release(): void;
+}
+
+/** The requests that wait for one target group's tasks. They share one timer and one look-up. */
+export class Hold {
+  readonly #clock: Clock;
+  readonly #limits: Limits;
+  readonly #service: string;
+  readonly #targets: Targets;
+  readonly #waiting = new Set<Waiting>();
+  #polling = false;
+
+  constructor(clock: Clock, limits: Limits, service: string, targets: Targets) {
+    this.#clock = clock;
+    this.#limits = limits;
+    this.#service = service;
+    this.#targets = targets;
+  }
+
+  /** True once a task is healthy. False if the time runs out, a limit is reached or the client goes. */
+  wait(exchange: Exchange, until: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const end = (released: boolean): void => {
+        this.#waiting.delete(request);
+        this.#limits.release(this.#service, request);
+        resolve(released);
+      };
+      const request: Waiting = { until, release: () => end(true), refuse: () => end(false) };
+      if (exchange.closed || this.#clock.now() >= until || !this.#limits.hold(this.#service, request))
+        return resolve(false);
+      this.#waiting.add(request);
+      exchange.onClose(request.refuse);
+      if (!this.#polling) void this.#poll();
+    });
+  }
+
+  refuseAll(): void {
+    for (const request of this.#waiting) request.refuse();
+  }
+
+  async #poll(): Promise<void> {
+    this.#polling = true;
+    while (this.#waiting.size > 0) {
+      await this.#clock.sleep(POLL_MS);
+      const now = this.#clock.now();
+      for (const request of this.#waiting) if (now >= request.until) request.refuse();
+      // Not awaited, so that a call that hangs keeps no request past its time.
+      if (this.#waiting.size > 0) void this.#targets.refresh().then(() => this.#releaseIfHealthy());
+    }
+    this.#polling = false;
+  }
+
+  #releaseIfHealthy(): void {
+    if (this.#targets.known()?.length) for (const request of this.#waiting) request.release();
+  }
+}

@@ -1,0 +1,143 @@
+// What becomes of a request: it is spilled to a warm spoke, or held until a task is healthy, or refused.
+
+import type { DemandCause } from "../api/events.ts";
+import type { Route } from "../api/route.ts";
+import { HOUR, MINUTE } from "../api/time.ts";
+import type { Address } from "../aws/task-addresses.ts";
+import { localName } from "../store/waker-store.ts";
+import type { WakerContext } from "./context.ts";
+import { type Deadline, deadlineOf, isIdempotent } from "./deadline.ts";
+import { Demand, report } from "./demand.ts";
+import type { Delivery, Destination, Exchange, ForwardOptions } from "./exchange.ts";
+import { Hold } from "./hold.ts";
+import type { Limits } from "./limits.ts";
+import type { Pacer } from "./pacer.ts";
+import { ANSWER_LOST, comeBackLater, isProbe, PROBE_ANSWER } from "./replies.ts";
+import { mayRetry, SPILLED_HEADER, Spiller } from "./spill.ts";
+import { Targets } from "./targets.ts";
+
+const TARGETS_TRIED = 2;
+// As long as the hub gives a wake before it calls it overdue.
+const UNSERVED_MS = 10 * MINUTE;
+
+/** What all of a task's target groups share. */
+export interface Shared {
+  limits: Limits;
+  elb: Pacer;
+  ecs: Pacer;
+}
+
+/** Serves the requests that come through one target group. */
+export class Requests {
+  readonly #context: WakerContext;
+  readonly #route: () => Route;
+  readonly #limits: Limits;
+  readonly #service: string;
+  readonly #demand: Demand;
+  readonly #targets: Targets;
+  readonly #hold: Hold;
+  readonly #spiller: Spiller;
+  #turn = 0;
+  #unservedSince: number | undefined;
+  #streamReportedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(context: WakerContext, { limits, elb, ecs }: Shared, route: () => Route) {
+    this.#context = context;
+    this.#route = route;
+    this.#limits = limits;
+    this.#service = localName(route());
+    this.#demand = new Demand(context, ecs, route);
+    this.#targets = new Targets(context, elb, () => route().appGroupArn);
+    this.#hold = new Hold(context.clock, limits, this.#service, this.#targets);
+    this.#spiller = new Spiller(context, () => this.#demand.raise("SpillFailed"));
+  }
+
+  /** False once it has long been able neither to wake the service nor to spill. DNS can then fail over. */
+  get isServing(): boolean {
+    const overdue = this.#context.clock.now() >= (this.#unservedSince ?? Infinity) + UNSERVED_MS;
+    if (overdue && this.#targets.known()?.length) this.#unservedSince = undefined;
+    return !overdue || this.#unservedSince === undefined;
+  }
+
+  refuseHeld(): void {
+    this.#hold.refuseAll();
+  }
+
+  async serve(exchange: Exchange): Promise<void> {
+    const { clock, telemetry } = this.#context;
+    const { head } = exchange;
+    const route = this.#route();
+    if (head && isProbe(head, route.probes)) return exchange.reply(PROBE_ANSWER);
+
+    const arrivedAt = clock.now();
+    const admitted = this.#limits.admit(this.#service);
+    const delivery = admitted ? await this.#deliver(exchange, deadlineOf(route, head, arrivedAt)) : undefined;
+    if (admitted) this.#limits.end(this.#service);
+    else this.#demand.raise("Request", head);
+
+    if (delivery?.kind === "done") this.#unservedSince = undefined;
+    if (delivery?.kind === "done" || exchange.closed) return;
+    if (delivery && !isIdempotent(head)) return exchange.reply(ANSWER_LOST);
+    this.#unservedSince ??= arrivedAt;
+    telemetry.count("RequestsRefused");
+    exchange.reply(comeBackLater(head, route.wakeMs - (clock.now() - arrivedAt)));
+  }
+
+  /** Undefined when the request reached no application, or may safely be sent again. */
+  async #deliver(exchange: Exchange, deadline: Deadline): Promise<Delivery | undefined> {
+    const route = this.#route();
+    const { head } = exchange;
+    if (!head || route.spill.length === 0 || head.header(SPILLED_HEADER))
+      return this.#holdAndSend(exchange, deadline, "Request");
+    if (this.#spiller.isSurge(route)) {
+      this.#demand.raise(route.surgePerMinute === 0 ? "Request" : "Surge", head);
+      const tasks = this.#targets.known();
+      const local = tasks?.length ? await this.#sendToTask(exchange, deadline, tasks) : undefined;
+      if (local) return local;
+    }
+    const spilled = await this.#spiller.send(route, head, (to, options) =>
+      this.#forward(exchange, deadline, to, options),
+    );
+    return spilled ?? this.#holdAndSend(exchange, deadline, "SpillFailed");
+  }
+
+  async #holdAndSend(exchange: Exchange, deadline: Deadline, cause: DemandCause): Promise<Delivery | undefined> {
+    // Before any limit applies, so that a refused request still wakes the service.
+    this.#demand.raise(cause, exchange.head);
+    do {
+      const tasks = this.#targets.known() ?? (await this.#targets.soon());
+      const delivery = await this.#sendToTask(exchange, deadline, tasks);
+      if (delivery) return delivery;
+    } while (await this.#hold.wait(exchange, deadline.holdUntil));
+    return undefined;
+  }
+
+  /** Straight to a task: through the load balancer, the request would meet the waker again. */
+  async #sendToTask(exchange: Exchange, deadline: Deadline, tasks: Address[]): Promise<Delivery | undefined> {
+    const tls = this.#route().tls ? { serverName: undefined } : undefined;
+    const first = this.#turn++;
+    for (let attempt = 0, current = tasks; attempt < Math.min(TARGETS_TRIED, current.length); attempt++) {
+      const { host, port } = current[(first + attempt) % current.length] as Address;
+      const delivery = await this.#forward(exchange, deadline, { host, port, tls }, {});
+      if (!mayRetry(delivery, exchange.head)) return delivery;
+      // That attempt may have taken long enough for a task to start draining.
+      current = this.#targets.known() ?? (await this.#targets.soon());
+    }
+    return undefined;
+  }
+
+  async #forward(exchange: Exchange, deadline: Deadline, to: Destination, options: ForwardOptions): Promise<Delivery> {
+    const now = this.#context.clock.now();
+    if (now >= deadline.sendBy) return { kind: "notSent", error: "no time is left for an answer" };
+    const timeoutMs = deadline.answerBy && deadline.answerBy - now;
+    return exchange.forward(to, { ...options, timeoutMs, onStream: this.#streamBegan });
+  }
+
+  /** The hub then knows that a sleep could cut a connection to this service. */
+  readonly #streamBegan = (): void => {
+    const now = this.#context.clock.now();
+    if (now < this.#streamReportedAt + HOUR) return;
+    this.#streamReportedAt = now;
+    void report(this.#context, this.#route(), "Stream");
+  };
+}

@@ -1,0 +1,96 @@
+// A simulated service's load balancer, listener rule and target groups.
+
+import type { Action, RuleCondition } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { milliseconds } from "../shared/api/duration.ts";
+import { TAGS } from "../shared/api/names.ts";
+import { SECOND } from "./cloud/clock.ts";
+import { fixedResponse, forwardTo, groupsOf, type Listener, type Rule, type TargetGroup } from "./cloud/elb.ts";
+import type { Region } from "./cloud/region.ts";
+
+export const VPC_ID = "vpc-0123456789abcdef0";
+
+/** How requests reach a service, and how it is deployed. */
+export interface Shape {
+  loadBalancer?: "alb" | "nlb";
+  targetType?: "ip" | "instance";
+  protocol?: "http1" | "http2" | "grpc";
+  authenticate?: "oidc" | "cognito";
+  deployments?: "rolling" | "blueGreen" | "codeDeploy";
+  dnsHealthCheck?: boolean;
+  idleTimeout?: string;
+  /** Whether its target groups are opted in, so that the waker may join them. They are by default. */
+  join?: boolean;
+}
+
+export interface Routing extends Shape {
+  /** Shares another workload's load balancer, under a rule of its own. */
+  rule?: { listener?: Listener; priority?: number; conditions?: RuleCondition[] };
+}
+
+// As ELB describes them: it never gives out OIDC's client secret.
+const SIGN_IN = {
+  oidc: { Type: "authenticate-oidc", AuthenticateOidcConfig: { Issuer: "https://id.example.test", ClientId: "app" } },
+  cognito: {
+    Type: "authenticate-cognito",
+    AuthenticateCognitoConfig: { UserPoolClientId: "app", UserPoolDomain: "id" },
+  },
+} as Record<"oidc" | "cognito", Action>;
+
+function groupSettings({ loadBalancer, targetType = "ip", protocol = "http1" }: Shape): TargetGroup["settings"] {
+  const common = { TargetType: targetType, VpcId: VPC_ID };
+  if (loadBalancer === "nlb") return { ...common, Protocol: "TCP", HealthCheckProtocol: "TCP" };
+  const Matcher = protocol === "grpc" ? { GrpcCode: "12" } : { HttpCode: "200" };
+  return { ...common, Protocol: "HTTP", ProtocolVersion: protocol.toUpperCase(), Matcher };
+}
+
+function weighted(live: TargetGroup, idle: TargetGroup): Action {
+  const TargetGroups = [
+    { TargetGroupArn: live.arn, Weight: 1 },
+    { TargetGroupArn: idle.arn, Weight: 0 },
+  ];
+  return { Type: "forward", ForwardConfig: { TargetGroups } };
+}
+
+/** The end of a blue/green deployment. */
+export function shiftTraffic({ elb }: Region, listener: Listener, live: TargetGroup, idle: TargetGroup): void {
+  const shifted = (rule: Rule): Rule => ({
+    ...rule,
+    actions: rule.actions.map((action) => (action.Type === "forward" ? weighted(live, idle) : action)),
+  });
+  elb.setRules(
+    listener,
+    listener.rules.map((rule) => (groupsOf(rule).includes(live.arn) ? shifted(rule) : rule)),
+  );
+}
+
+export function addRouting(
+  { elb, edge }: Region,
+  name: string,
+  routing: Routing,
+): { listener: Listener; rule: Rule; group: TargetGroup; idle: TargetGroup | undefined } {
+  const { authenticate, deployments = "rolling", join = true, rule: given = {} } = routing;
+  const addGroup = (groupName: string): TargetGroup =>
+    elb.addTargetGroup(groupName, groupSettings(routing), join ? { [TAGS.join]: "true" } : {});
+  const group = addGroup(name);
+  const idle = deployments === "rolling" ? undefined : addGroup(`${name}b`);
+  const forward = idle ? [weighted(group, idle)] : forwardTo(group);
+  const network = routing.loadBalancer === "nlb";
+  const listener = network
+    ? elb.addListener(elb.addLoadBalancer(name, "net"), "TCP", forward, {})
+    : (given.listener ??
+      elb.addListener(elb.addLoadBalancer(name), "HTTPS", fixedResponse(404), { [TAGS.listener]: "true" }));
+  const rule = network
+    ? (listener.rules[0] as Rule)
+    : elb.addRule(listener, {
+        priority: given.priority ?? 50_000,
+        conditions: given.conditions ?? [{ Field: "path-pattern", PathPatternConfig: { Values: ["/*"] } }],
+        actions: [...(authenticate ? [SIGN_IN[authenticate]] : []), ...forward],
+        tags: {},
+      });
+  listener.history = [];
+  const { loadBalancer } = listener;
+  if (routing.idleTimeout && !network) loadBalancer.idleTimeoutSeconds = milliseconds(routing.idleTimeout) / SECOND;
+  if (routing.dnsHealthCheck)
+    edge.aliases.push({ name: `${name}.example.test`, to: loadBalancer, evaluateTargetHealth: true });
+  return { listener, rule, group, idle };
+}
