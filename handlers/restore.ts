@@ -1,11 +1,16 @@
 import { type RestoreReply, restoreRequestSchema } from "../shared/api/restore-request.ts";
+import { type HostsContext, restoreHosts } from "../shared/operate/restore/hosts.ts";
 import { restoreUntagged, type UntaggedContext } from "../shared/operate/restore/untagged.ts";
 import { type Handler, instrument, type Powertools, telemetryFrom } from "./powertools.ts";
 
-export function restoreHandler(
-  parts: Omit<UntaggedContext, "telemetry">,
-  tools: Powertools,
-): Handler<unknown, RestoreReply> {
+export type RestoreParts = Omit<UntaggedContext & HostsContext, "telemetry">;
+
+export function restoreHandler(parts: RestoreParts, tools: Powertools): Handler<unknown, RestoreReply> {
   const context = { ...parts, telemetry: telemetryFrom(tools) };
-  return instrument(tools, (event) => restoreUntagged(context, restoreRequestSchema.parse(event)));
+  return instrument(tools, async (event) => {
+    const request = restoreRequestSchema.parse(event);
+    if (!request.hosts) return restoreUntagged(context, request);
+    await restoreHosts(context, request.cluster);
+    return {};
+  });
 }

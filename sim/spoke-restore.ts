@@ -1,18 +1,13 @@
 import type { CloudFormationCustomResourceEvent, CloudFormationCustomResourceResponse } from "aws-lambda";
 import type { Powertools } from "../handlers/powertools.ts";
-import { restoreHandler } from "../handlers/restore.ts";
+import { type RestoreParts, restoreHandler } from "../handlers/restore.ts";
 import { type TeardownParts, teardownHandler } from "../handlers/teardown.ts";
 import { RESTORE_FUNCTION } from "../shared/api/names.ts";
 import { RESTORE_REQUESTS } from "../shared/api/restore-request.ts";
-import type { UntaggedContext } from "../shared/operate/restore/untagged.ts";
 import { LambdaFunction } from "./cloud/lambda.ts";
 import type { Region } from "./cloud/region.ts";
 
-export function installRestore(
-  region: Region,
-  parts: () => Omit<UntaggedContext, "telemetry">,
-  tools: Powertools,
-): void {
+export function installRestore(region: Region, parts: () => RestoreParts, tools: Powertools): void {
   const restore = new LambdaFunction(region.place, {
     name: RESTORE_FUNCTION,
     load: () => restoreHandler(parts(), tools),

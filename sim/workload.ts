@@ -56,6 +56,8 @@ export interface WorkloadSettings extends Partial<Sizing> {
   host?: string;
   /** How many Availability Zones a pool of its own spans. */
   zones?: number;
+  /** Its hosts have no capacity provider. */
+  launchType?: "EC2";
   /** Shares another workload's hosts. */
   provider?: CapacityProvider;
   /** Shares another workload's load balancer, under a rule of its own. */
@@ -123,6 +125,7 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   const provider =
     settings.provider ??
     (capacity === "ec2" ? addProvider(region, cluster, `${cluster}-${name}`, settings.zones) : undefined);
+  if (settings.launchType) provider?.useLaunchType();
   if (provider) provider.group.maxSize = Math.max(provider.group.maxSize, 2 * maxTasks);
   const application = settings.application ?? builtInApplication(spoke, name);
   const tags = { [TAGS.namespace]: namespace };

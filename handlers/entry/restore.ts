@@ -1,4 +1,5 @@
 import { ApplicationAutoScalingClient } from "@aws-sdk/client-application-auto-scaling";
+import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
@@ -12,6 +13,7 @@ import { restoreHandler } from "../restore.ts";
 export const handler = restoreHandler(
   {
     ecs: new ECSClient(timeouts()),
+    autoScaling: new AutoScalingClient(timeouts()),
     appScaling: new ApplicationAutoScalingClient(timeouts()),
     elb: new ElasticLoadBalancingV2Client(timeouts()),
     ssm: new SSMClient(timeouts()),

@@ -9,11 +9,15 @@ import { RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
 import { HandlerFunction } from "../common/handler-function.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allow } from "../common/statements.ts";
+import { restoreDesiredCapacity, spokeResources } from "./spoke-role.ts";
 import { readOwnersStops, scaleAnyService, useRestoreRecords } from "./statements.ts";
 
 const READS = [
+  "ecs:DescribeContainerInstances",
   "ecs:DescribeServices",
+  "ecs:ListContainerInstances",
   "ecs:ListTagsForResource",
+  "autoscaling:DescribeAutoScalingGroups",
   "application-autoscaling:DescribeScalableTargets",
   "elasticloadbalancing:DescribeListeners",
   "elasticloadbalancing:DescribeRules",
@@ -36,10 +40,13 @@ export class RestoreFunction extends Construct {
         readOwnersStops(spoke),
         useRestoreRecords(spoke, "GetParameters"),
         ...scaleAnyService(spoke),
+        restoreDesiredCapacity(spoke),
+        // A container instance does not carry its group's tags.
+        allow("ReactivateHosts", ["ecs:UpdateContainerInstancesState"], spokeResources(spoke).hosts),
       ],
       options: {
         functionName: RESTORE_FUNCTION,
-        description: "Wakes a service that lost its opt-in tag while ebb had it asleep",
+        description: "Wakes a service that lost its opt-in tag while ebb had it asleep, and starts hosts for the waker",
         ...noRetries,
       },
     });

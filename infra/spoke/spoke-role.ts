@@ -92,6 +92,11 @@ export function spokeResources(
   };
 }
 
+export function restoreDesiredCapacity(spoke: Location): PolicyStatement {
+  const { pools } = spokeResources(spoke);
+  return allow("RestoreEmptiedPools", ["autoscaling:UpdateAutoScalingGroup"], pools, tagged(TAGS.desiredCapacity));
+}
+
 /** ebb's own marks are enough, since the opt-in tag may go in mid-wake. Only a group that had it can carry them. */
 export function tidyPools(spoke: Location): PolicyStatement[] {
   const { pools } = spokeResources(spoke);
@@ -99,9 +104,11 @@ export function tidyPools(spoke: Location): PolicyStatement[] {
     allow(sid, ["autoscaling:DeleteTags"], pools, allOf(tagged(tag), onlyValues("aws:TagKeys", POOL_MARKS)));
   return [
     allow("LowerRaisedPools", ["autoscaling:UpdateAutoScalingGroup"], pools, tagged(TAGS.raisedMinimum)),
+    restoreDesiredCapacity(spoke),
     unmark("UnmarkPools", TAGS.pool),
     unmark("UnmarkRaisedPools", TAGS.raisedMinimum),
     unmark("UnmarkDrainingPools", TAGS.draining),
+    unmark("UnmarkEmptiedPools", TAGS.desiredCapacity),
   ];
 }
 

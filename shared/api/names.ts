@@ -9,10 +9,24 @@ export const TAGS = {
   claim: "ebb.dev/claim",
   raisedMinimum: "ebb.dev/raised-minimum",
   draining: "ebb.dev/draining",
+  desiredCapacity: "ebb.dev/desired-capacity",
 } as const;
 
 /** What ebb writes on a pool's Auto Scaling group. */
-export const POOL_MARKS = [TAGS.raisedMinimum, TAGS.draining];
+export const POOL_MARKS = [TAGS.raisedMinimum, TAGS.draining, TAGS.desiredCapacity];
+
+// No capacity provider has a colon in its name.
+const GROUP_POOL = "asg:";
+
+/** A pool has the name of its capacity provider. This names one that is a group with no provider. */
+export function groupPool(group: string): string {
+  return GROUP_POOL + group;
+}
+
+/** The group's name, if the pool has no capacity provider. */
+export function groupOfPool(pool: string): string | undefined {
+  return pool.startsWith(GROUP_POOL) ? pool.slice(GROUP_POOL.length) : undefined;
+}
 
 /** Fixed names, so that the hub and its spokes find each other without references across stacks. */
 export const HUB_BUS = "ebb";

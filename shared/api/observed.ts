@@ -141,6 +141,7 @@ export interface GroupView {
   name: string;
   minSize: number;
   maxSize: number;
+  desired: number;
   tags: Record<string, string>;
   reusesWarmInstances: boolean;
   /** Its suspended processes, such as `AZRebalance`. */

@@ -26,7 +26,7 @@ const PREFLIGHT = {
   WakerUnreachable:
     "The waker could not connect to the tasks, or to the spoke that it would spill to. Check security groups, routes and certificates.",
   PoolCannotRest:
-    "Its EC2 hosts could not safely stop and start again. Use a capacity provider with managed scaling, a `targetCapacity` of 100 and managed termination protection. Its group needs a minimum of 0, no warm pool that reuses instances, and `Launch`, `Terminate` and `AlarmNotification` running.",
+    "Its EC2 hosts could not safely stop and start again. Use a capacity provider with managed scaling, a `targetCapacity` of 100 and managed termination protection, or the EC2 launch type on a group that has no capacity provider. Its group needs a minimum of 0, no warm pool that reuses instances, and `Launch` and `Terminate` running. Managed scaling also needs `AlarmNotification`.",
   HealthBasedRouting:
     "A Route 53 alias or Global Accelerator judges the load balancer by target health, so an empty target group would take the region out of rotation. Turn that off. ebb checks hourly, in the spoke's own account only.",
   SpillRefused: "No spoke in `spillTo` can safely take its requests. Fix what the message names, or remove `spillTo`.",
@@ -88,11 +88,11 @@ const WAKES = {
 
 const HOSTS = {
   HostsEmpty: "The pool's empty hosts are being removed.",
-  HostsInUse: "Some hosts stay, because other tasks run on them.",
+  HostsInUse: "Some hosts stay, because other tasks run on them. In a group with no capacity provider, all of them do.",
   HostsKept:
-    "An empty host stays. Its owner protected it, one of the group's processes is suspended, or removing it would unbalance the zones. Lift the protection, resume the process, or suspend `AZRebalance`.",
+    "An empty host stays. Its owner protected it, one of the group's processes is suspended, or removing it would unbalance the zones. Lift the protection, resume the process, or suspend `AZRebalance`. In a group with no capacity provider, hosts that somebody adds during a sleep stay too.",
   HostsWanted: "Hosts are being started for a wake.",
-  HostsProvided: "Nothing in the pool sleeps, so managed scaling alone sizes it.",
+  HostsProvided: "Nothing in the pool sleeps, so ebb does not size it.",
   PoolAtRest: "The pool has no host left.",
 };
 

@@ -19,6 +19,8 @@ export const restoreRequestSchema = z.object({
       suspended: z.object({ scaleIn: z.boolean(), scaleOut: z.boolean(), scheduled: z.boolean() }),
     })
     .optional(),
+  /** Asks only for the hosts that ebb removed from the cluster's groups that have no capacity provider. */
+  hosts: z.literal(true).optional(),
 });
 
 /**

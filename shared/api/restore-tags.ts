@@ -67,3 +67,24 @@ export function drainingTag(instanceIds: readonly string[]): string {
 export function isInDrainingTag(value: string | undefined, instanceId: string): boolean {
   return value?.split(" ").includes(instanceId.slice(-ID_END)) ?? false;
 }
+
+/** A group's desired capacity before ebb removed its hosts. With no host left, nothing else ties it to its cluster. */
+export interface SavedCapacity {
+  desired: number;
+  cluster: string;
+}
+
+export function capacityTag({ desired, cluster }: SavedCapacity): string {
+  return `${desired} in ${cluster}`;
+}
+
+export function capacityFromTags(tags: Tags): SavedCapacity | undefined {
+  const [, desired, cluster] = /^(\d+) in (\S+)$/.exec(tags[TAGS.desiredCapacity] ?? "") ?? [];
+  return cluster ? { desired: Number(desired), cluster } : undefined;
+}
+
+/** The desired capacity to set, if any. It stays within the maximum, and never lowers what somebody has raised. */
+export function capacityToRestore(saved: number, group: { desired: number; maxSize: number }): number | undefined {
+  const to = Math.min(saved, group.maxSize);
+  return to > group.desired ? to : undefined;
+}

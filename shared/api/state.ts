@@ -134,7 +134,7 @@ const discoverySchema = z.object({
   /** `denied` if the spoke's role may not read it. */
   restoreRecord: restoreRecordSchema.extend({ denied: z.boolean().optional() }).optional(),
   pools: z.array(z.string()),
-  /** Those whose group is tagged with a raised minimum or draining hosts. */
+  /** Those whose group has one of ebb's own tags. */
   raisedPools: z.array(z.string()).optional(),
   scalingGoal: z.object({ metric: z.enum(["requests", "cpu"]), perTask: z.number() }).optional(),
   quotas: z.object({ rules: z.int(), targetGroups: z.int() }),
@@ -251,6 +251,17 @@ const poolRecordSchema = z.object({
       wakes: z.array(z.string()),
       at: time,
       endedAt: time.optional(),
+    })
+    .optional(),
+  /** For a group with no capacity provider, whose hosts only ebb starts again. */
+  savedCapacity: z
+    .object({
+      /** The owner's desired capacity. */
+      desired: z.int(),
+      /** The lowest that this sleep has seen. Any more was set by somebody else. */
+      lowest: z.int().optional(),
+      /** When ebb last tagged the group with it, or put it back. */
+      at: time,
     })
     .optional(),
   schedule: scheduleSchema,

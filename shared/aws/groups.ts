@@ -10,7 +10,7 @@ import {
 } from "@aws-sdk/client-auto-scaling";
 import { POOL_MARKS, TAGS } from "../api/names.ts";
 import type { GroupView } from "../api/observed.ts";
-import { type Raise, raiseFromTag, raiseTag } from "../api/restore-tags.ts";
+import { capacityFromTags, capacityToRestore, type Raise, raiseFromTag, raiseTag } from "../api/restore-tags.ts";
 import type { AutoScaling } from "./apis.ts";
 import { allPages } from "./paging.ts";
 import { required, tagMap } from "./replies.ts";
@@ -27,14 +27,18 @@ export function groupsMatching(
 
 export async function describeGroup(api: AutoScaling, name: string): Promise<GroupView | undefined> {
   const [group] = await groupsMatching(api, { AutoScalingGroupNames: [name] });
-  if (!group) return undefined;
+  return group && groupView(group);
+}
+
+export function groupView(group: AutoScalingGroup): GroupView {
   const instances = (group.Instances ?? []).filter((each) => !each.LifecycleState?.startsWith("Warmed"));
   const staying = instances.filter((each) => /^(Pending|InService)/.test(each.LifecycleState ?? ""));
   const idOf = (instance: Instance): string => required(instance.InstanceId, "InstanceId");
   return {
-    name,
+    name: required(group.AutoScalingGroupName, "AutoScalingGroupName"),
     minSize: required(group.MinSize, "MinSize"),
     maxSize: required(group.MaxSize, "MaxSize"),
+    desired: group.DesiredCapacity ?? staying.length,
     tags: tagMap(group.Tags),
     reusesWarmInstances: group.WarmPoolConfiguration?.InstanceReusePolicy?.ReuseOnScaleIn ?? false,
     suspended: (group.SuspendedProcesses ?? []).flatMap((each) => each.ProcessName ?? []),
@@ -52,16 +56,19 @@ export interface MarkedGroup {
   raise: Raise | undefined;
   /** The tag that names its draining hosts. */
   draining: string | undefined;
+  /** The cluster whose hosts ebb has removed from it, and the desired capacity that is still to be put back. */
+  emptied: { cluster: string; restoreTo: number | undefined } | undefined;
 }
 
-/** The groups whose minimum ebb has raised or whose hosts it drains, by its own tags. */
+/** The groups whose minimum ebb has raised or whose hosts it drains or has removed, by its own tags. */
 export async function markedGroups(api: AutoScaling): Promise<MarkedGroup[]> {
   const groups = await groupsMatching(api, { Filters: [{ Name: "tag-key", Values: POOL_MARKS }] });
-  return groups.flatMap(({ AutoScalingGroupName, MinSize, Tags }) => {
-    const tags = tagMap(Tags);
+  return groups.map(groupView).flatMap((group) => {
+    const { name, minSize, tags } = group;
     const [raise, draining] = [raiseFromTag(tags[TAGS.raisedMinimum]), tags[TAGS.draining]];
-    const name = required(AutoScalingGroupName, "AutoScalingGroupName");
-    return raise || draining ? [{ name, minSize: required(MinSize, "MinSize"), raise, draining }] : [];
+    const saved = capacityFromTags(tags);
+    const emptied = saved && { cluster: saved.cluster, restoreTo: capacityToRestore(saved.desired, group) };
+    return raise || draining || emptied ? [{ name, minSize, raise, draining, emptied }] : [];
   });
 }
 
@@ -80,6 +87,10 @@ export async function raiseMinimum(api: AutoScaling, group: string, raise: Raise
 
 export async function setMinimum(api: AutoScaling, group: string, MinSize: number): Promise<void> {
   await api.send(new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group, MinSize }));
+}
+
+export async function setDesiredCapacity(api: AutoScaling, group: string, DesiredCapacity: number): Promise<void> {
+  await api.send(new UpdateAutoScalingGroupCommand({ AutoScalingGroupName: group, DesiredCapacity }));
 }
 
 /** Works on a protected instance too. Without the decrement, the group replaces it unless it was surplus. */

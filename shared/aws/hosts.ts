@@ -9,7 +9,7 @@ import {
   type Task,
   UpdateContainerInstancesStateCommand,
 } from "@aws-sdk/client-ecs";
-import type { ServiceName } from "../api/names.ts";
+import { groupOfPool, type ServiceName } from "../api/names.ts";
 import type { GroupView, HostView, ProviderView } from "../api/observed.ts";
 import { isInDrainingTag } from "../api/restore-tags.ts";
 import type { Ecs } from "./apis.ts";
@@ -20,9 +20,12 @@ import { checkFailures, required } from "./replies.ts";
 // Finding out whose tasks a host runs takes up to four calls, and ECS allows an account 20 a second.
 export const HOSTS_EXAMINED = 40;
 
+/** A pool that has no capacity provider is described as one that manages nothing. */
 export async function describeProviders(ecs: Ecs, names: string[]): Promise<ProviderView[]> {
+  const unmanaged = { managedScaling: false, targetCapacity: 100, managedProtection: false };
+  const groups = names.filter(groupOfPool).map((name) => ({ ...unmanaged, name, groupName: groupOfPool(name) }));
   const providers = await inBatches(
-    names.filter((name) => name !== "FARGATE" && name !== "FARGATE_SPOT"),
+    names.filter((name) => name !== "FARGATE" && name !== "FARGATE_SPOT" && !groupOfPool(name)),
     10,
     async (capacityProviders) => {
       const reply = await ecs.send(new DescribeCapacityProvidersCommand({ capacityProviders }));
@@ -30,7 +33,7 @@ export async function describeProviders(ecs: Ecs, names: string[]): Promise<Prov
       return reply.capacityProviders;
     },
   );
-  return providers.map(({ name, autoScalingGroupProvider: group }) => ({
+  const described = providers.map(({ name, autoScalingGroupProvider: group }) => ({
     name: required(name, "capacity provider name"),
     managedScaling: group?.managedScaling?.status === "ENABLED",
     targetCapacity: group?.managedScaling?.targetCapacity ?? 100,
@@ -38,9 +41,10 @@ export async function describeProviders(ecs: Ecs, names: string[]): Promise<Prov
     // The field holds the group's ARN or its bare name.
     groupName: group?.autoScalingGroupArn?.split(":autoScalingGroupName/").at(-1),
   }));
+  return [...described, ...groups];
 }
 
-async function tasksMatching(ecs: Ecs, filter: ListTasksCommandInput): Promise<Task[]> {
+export async function tasksMatching(ecs: Ecs, filter: ListTasksCommandInput): Promise<Task[]> {
   const arns = await allPages(async (nextToken?: string) => {
     const page = await ecs.send(new ListTasksCommand({ ...filter, nextToken }));
     return [page.taskArns, page.nextToken];
@@ -102,7 +106,7 @@ export async function stillDraining(ecs: Ecs, cluster: string, tags: readonly st
 }
 
 /** Newest first. */
-async function containerInstancesOf(ecs: Ecs, cluster: string): Promise<ContainerInstance[]> {
+export async function containerInstancesOf(ecs: Ecs, cluster: string): Promise<ContainerInstance[]> {
   const arns = await allPages(async (nextToken?: string) => {
     const page = await ecs.send(new ListContainerInstancesCommand({ cluster, nextToken }));
     return [page.containerInstanceArns, page.nextToken];

@@ -1,6 +1,7 @@
 import {
   type ContainerDefinition,
   DescribeTaskDefinitionCommand,
+  type LaunchType,
   ListClustersCommand,
   ListServicesCommand,
   type SchedulingStrategy,
@@ -30,9 +31,12 @@ export async function listServices(
   ecs: Ecs,
   cluster: string,
   schedulingStrategy?: SchedulingStrategy,
+  launchType?: LaunchType,
 ): Promise<string[]> {
   const arns = await allPages(async (nextToken?: string) => {
-    const page = await ecs.send(new ListServicesCommand({ cluster, schedulingStrategy, maxResults: 100, nextToken }));
+    const page = await ecs.send(
+      new ListServicesCommand({ cluster, schedulingStrategy, launchType, maxResults: 100, nextToken }),
+    );
     return [page.serviceArns, page.nextToken];
   });
   return arns.map(lastSegment);

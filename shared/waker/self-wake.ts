@@ -1,5 +1,6 @@
 import { WAKER_SOURCE } from "../api/events.ts";
 import { restoreRecordFrom } from "../api/format-1-tags.ts";
+import type { ScalingView, ServiceView } from "../api/observed.ts";
 import { RESTORE_REQUESTED, type RestoreRequest } from "../api/restore-request.ts";
 import type { Route } from "../api/route.ts";
 import type { Saved } from "../api/state.ts";
@@ -36,14 +37,26 @@ function askRestoreFunction({ eventBridge }: WakerApis, detail: RestoreRequest):
  * for the hub to remove. True if there was anything to restore.
  */
 export async function selfWake(context: WakerContext, route: Route, demandSince: number): Promise<boolean> {
-  const { apis, store, clock, telemetry } = context;
+  const { apis, store } = context;
   const [service, scaling, asked] = await Promise.all([
     describeService(apis.ecs, route),
     describeScaling(apis.appScaling, route),
     store.readOwnersCount(localName(route)).catch(() => undefined),
   ]);
-  if (service?.desiredCount === 0 && isSwitchedOff(scaling, asked, route.sleepStartedAt)) return false;
-  if (!service || (service.desiredCount > 0 && !(scaling && isSuspendedAtZero(scaling)))) return false;
+  if (!service || (service.desiredCount === 0 && isSwitchedOff(scaling, asked, route.sleepStartedAt))) return false;
+  const restored = await restoreService(context, route, { service, scaling, demandSince });
+  // Nothing else starts this launch type's hosts, and the hub may have gone between setting the count and doing so.
+  if (service.launchType === "EC2" && (restored || service.runningCount < service.desiredCount))
+    await askRestoreFunction(apis, { cluster: route.cluster, service: route.service, groupArns: [], hosts: true });
+  return restored;
+}
+
+async function restoreService(
+  { apis, store, clock, telemetry }: WakerContext,
+  route: Route,
+  { service, scaling, demandSince }: { service: ServiceView; scaling: ScalingView | undefined; demandSince: number },
+): Promise<boolean> {
+  if (service.desiredCount > 0 && !(scaling && isSuspendedAtZero(scaling))) return false;
   const saved = await readSaved(apis, route);
   if (!saved) return false;
   const steps = saved === "unreadable" ? undefined : restoreSteps(saved, service, scaling);

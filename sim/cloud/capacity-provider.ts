@@ -60,6 +60,8 @@ export class CapacityProvider implements Capacity {
   protectionSticks = false;
   /** Hosts are registered and ACTIVE, but ECS cannot reach their agents to start a task. */
   agentsDisconnected = false;
+  /** There is no capacity provider after all: the hosts only join the cluster, and services use the EC2 launch type. */
+  launchType: "EC2" | undefined;
   readonly #place: Place;
   readonly #waiting = new Set<Task>();
   readonly #onEmpty = new Map<Host, () => void>();
@@ -85,6 +87,14 @@ export class CapacityProvider implements Capacity {
       deregister: (instance) => this.#deregister(instance),
     });
     place.clock.every(MINUTE, 10 * SECOND, () => this.#scale());
+  }
+
+  /** From now on, only the group's own desired capacity starts hosts, and ECS neither protects nor drains them. */
+  useLaunchType(): void {
+    this.launchType = "EC2";
+    this.managedScaling = false;
+    this.managedProtection = false;
+    delete this.group.tags.AmazonECSManaged;
   }
 
   place(task: Task): void {
@@ -161,16 +171,18 @@ export class CapacityProvider implements Capacity {
     this.placeWaiting();
   }
 
-  #drain({ id }: Instance, done: () => void): void {
-    const host = this.hosts.get(id);
+  #drain(instance: Instance, done: () => void): void {
+    if (this.launchType) this.#deregister(instance);
+    const host = this.hosts.get(instance.id);
     if (host) this.setStatus(host, "DRAINING");
     if (host && isBusy(host)) this.#onEmpty.set(host, done);
     else done();
   }
 
   #deregister({ id }: Instance): void {
-    for (const daemon of this.hosts.get(id)?.tasks ?? []) daemon.kill();
+    const tasks = this.hosts.get(id)?.tasks ?? [];
     this.hosts.delete(id);
+    for (const task of tasks) task.kill();
   }
 
   #hostsWanted(): number {

@@ -1,9 +1,9 @@
 import type * as Sdk from "@aws-sdk/client-ecs";
 import { atMost, awsError, type Operations, page, type Reply } from "./api.ts";
-import type { CapacityProvider } from "./capacity-provider.ts";
+import { CapacityProvider } from "./capacity-provider.ts";
 import type { Place } from "./place.ts";
 import type { Service } from "./service.ts";
-import { type Host, TASK_PORT, type Task } from "./task.ts";
+import { type Capacity, type Host, TASK_PORT, type Task } from "./task.ts";
 
 interface EcsResources {
   /** By `cluster/name`. */
@@ -12,6 +12,10 @@ interface EcsResources {
 }
 
 const DEFAULT_TASK_SIZE = { cpu: 1024, memory: 2048 };
+
+function launchTypeOf(capacity: Capacity): "EC2" | undefined {
+  return capacity instanceof CapacityProvider ? capacity.launchType : undefined;
+}
 
 function describeService(service: Service, withTags: boolean): Sdk.Service {
   const { name, capacity, targetGroups, tags, described } = service.settings;
@@ -25,7 +29,8 @@ function describeService(service: Service, withTags: boolean): Sdk.Service {
     runningCount: service.count("RUNNING", "DEACTIVATING"),
     pendingCount: service.count("PENDING"),
     schedulingStrategy: "REPLICA",
-    capacityProviderStrategy: [{ capacityProvider: capacity.name, weight: 1 }],
+    launchType: launchTypeOf(capacity),
+    capacityProviderStrategy: launchTypeOf(capacity) ? undefined : [{ capacityProvider: capacity.name, weight: 1 }],
     loadBalancers: targetGroups.map(({ arn }) => ({
       targetGroupArn: arn,
       containerName: name,
@@ -47,7 +52,7 @@ function describeTask({ arn, lastStatus, desiredStatus, host, settings }: Task):
     lastStatus,
     desiredStatus,
     group,
-    capacityProviderName: capacity.name,
+    capacityProviderName: launchTypeOf(capacity) ? undefined : capacity.name,
     containerInstanceArn: host?.arn,
   };
 }
@@ -82,7 +87,9 @@ function hostOperations({ services, providers }: EcsResources): Operations {
   const tasksIn = (cluster: string | undefined): Task[] => {
     const ofServices = [...services.values()]
       .filter((each) => each.settings.cluster === cluster)
-      .flatMap((each) => [...each.tasks]);
+      .flatMap((each) => [...each.tasks])
+      // With the launch type, ECS makes no task until it has a host for it.
+      .filter((task) => task.host || !launchTypeOf(task.settings.capacity));
     return [...new Set([...ofServices, ...[...hostsIn(cluster).values()].flatMap((host) => [...host.tasks])])];
   };
   return {
@@ -125,7 +132,11 @@ function hostOperations({ services, providers }: EcsResources): Operations {
       const [hosts, failures] = lookUp(atMost(100, input.containerInstances, "container instances"), (arn) =>
         all.get(arn),
       );
-      return { containerInstances: hosts.map(describeHost), failures };
+      const described = hosts.map((host) => {
+        const provider = providersIn(input.cluster).find((each) => each.hosts.has(host.instanceId));
+        return { ...describeHost(host), capacityProviderName: provider?.launchType ? undefined : provider?.name };
+      });
+      return { containerInstances: described, failures };
     },
 
     UpdateContainerInstancesState(
@@ -178,6 +189,7 @@ export function ecsApi(place: Place, resources: EcsResources): Operations {
     ListServices({
       cluster,
       schedulingStrategy,
+      launchType,
       maxResults = 10,
       nextToken,
     }: Sdk.ListServicesCommandInput): Reply<Sdk.ListServicesCommandOutput> {
@@ -185,7 +197,10 @@ export function ecsApi(place: Place, resources: EcsResources): Operations {
         [...providers.values()].filter((each) => each.cluster === cluster).flatMap((each) => each.daemons),
       );
       const replicas = [...services.values()].filter(
-        ({ settings, status }) => settings.cluster === cluster && status === "ACTIVE",
+        ({ settings, status }) =>
+          settings.cluster === cluster &&
+          status === "ACTIVE" &&
+          (!launchType || launchType === launchTypeOf(settings.capacity)),
       );
       const arns = [
         ...(schedulingStrategy === "REPLICA"
@@ -208,7 +223,8 @@ export function ecsApi(place: Place, resources: EcsResources): Operations {
     DescribeCapacityProviders(
       input: Sdk.DescribeCapacityProvidersCommandInput,
     ): Reply<Sdk.DescribeCapacityProvidersCommandOutput> {
-      const [found, failures] = lookUp(input.capacityProviders ?? [...providers.keys()], (name) => providers.get(name));
+      const existing = new Map([...providers].filter(([, { launchType }]) => !launchType));
+      const [found, failures] = lookUp(input.capacityProviders ?? [...existing.keys()], (name) => existing.get(name));
       const [items, nextToken] = page(found, input.nextToken, 10);
       const capacityProviders = items.map(
         ({ name, group, managedScaling, targetCapacity, managedProtection }): Sdk.CapacityProvider => ({

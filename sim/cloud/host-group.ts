@@ -44,6 +44,8 @@ export class HostGroup {
   minSize = 0;
   maxSize = 1000;
   desired = 0;
+  /** Its desired capacity at the start of the simulation. */
+  startedWith = 0;
   tags: Record<string, string> = { AmazonECSManaged: "" };
   reusesWarmInstances = false;
   /** EC2 has no capacity: every launch fails. */
@@ -89,6 +91,7 @@ export class HostGroup {
   /** An instance that is in service from the start of the simulation. */
   addRunning(): void {
     this.desired++;
+    this.startedWith++;
     this.#enterService(this.#newInstance());
   }
 

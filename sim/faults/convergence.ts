@@ -117,6 +117,8 @@ function leftovers(harness: Harness, workload: Workload): string[] {
       (name) => name.startsWith(ALARM_PREFIX) && !name.endsWith("/asleep"),
     ),
     "a raised group minimum": provider && (provider.group.minSize > 0 || TAGS.raisedMinimum in provider.group.tags),
+    "another desired capacity": provider?.launchType && provider.group.desired !== provider.group.startedWith,
+    "a tag of its desired capacity": provider?.group.tags[TAGS.desiredCapacity],
     "a draining tag": provider?.group.tags[TAGS.draining],
     "a draining host": [...(provider?.hosts ?? [])].some(([id, { status }]) => status === "DRAINING" && !forgotten(id)),
   };

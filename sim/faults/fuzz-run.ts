@@ -60,6 +60,14 @@ function provide(world: World, claims: readonly CapacityClaim[], rng: Rng, zoneR
   }
 }
 
+/** No host is added for these tasks, so the owner has left room for all of them, twice over for a deployment. */
+function useLaunchType(world: World): void {
+  for (const { provider } of world.workloads.values()) {
+    provider?.useLaunchType();
+    if (provider) provider.tasksPerHost = 24;
+  }
+}
+
 /** Hours of regular visits before ebb comes, so that Adaptive has a pattern to forecast from. */
 async function makeHistory(world: World, rng: Rng): Promise<void> {
   const { clock } = world.cloud;
@@ -83,6 +91,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   }));
   const claims = randomClaims(rng);
   provide(world, claims, rng, new Rng(seed + 3));
+  if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
   const trail = rng.chance(0.8);
   for (const { region } of world.workloads.values()) region.trail.logging = trail;
   const harness = new Harness(world, audit, seed);

@@ -27,7 +27,7 @@ import {
   zoneOf,
 } from "./facts.ts";
 import { type Aspect, newHistory, type Origin, type ServiceHistory, STARTED } from "./history.ts";
-import { checkOwnership } from "./ownership.ts";
+import { checkOwnership, restoresHosts } from "./ownership.ts";
 import { hadRequests } from "./traffic.ts";
 import type { Must, Violation } from "./violation.ts";
 import { isWrite, type WriteInput, wasAnnounced } from "./writes.ts";
@@ -236,7 +236,7 @@ export class InvariantChecker {
       return;
     }
     // The restore function writes for the hub or for a waker, and is held to the rule of either.
-    if (call.caller === "restore" && announced()) return;
+    if (call.caller === "restore" && (announced() || restoresHosts(write.region, input))) return;
     const raises =
       workload &&
       ((input.desiredCount ?? -1) >= Math.max(1, workload.service.desiredCount) ||

@@ -16,6 +16,16 @@ function checkTermination(region: Region, instanceId: string, late: boolean, mus
   must(late || !unbalances, 11, "left the zones uneven, so that the group replaces a host that may be in use");
 }
 
+/** Rule 5: whether a write only brings back hosts that no capacity provider would. */
+export function restoresHosts(region: Region, input: WriteInput): boolean {
+  const { AutoScalingGroupName, DesiredCapacity = -1, status, containerInstances = [] } = input;
+  return [...region.providers.values()].some(({ launchType, group, hosts }) => {
+    const resizes = group.name === AutoScalingGroupName && DesiredCapacity >= group.desired;
+    const reactivates = status === "ACTIVE" && [...hosts.values()].some(({ arn }) => containerInstances.includes(arn));
+    return launchType && (resizes || reactivates);
+  });
+}
+
 /** Rule 4: ebb writes only to what is its own or has been opted in. Rule 11: it takes no host that is at work. */
 export function checkOwnership(region: Region, call: Call, late: boolean, must: Must): void {
   const input = call.input as WriteInput;
@@ -39,7 +49,8 @@ export function checkOwnership(region: Region, call: Call, late: boolean, must: 
     case "UpdateAutoScalingGroup": {
       const provider = [...region.providers.values()].find(({ group }) => group.name === input.AutoScalingGroupName);
       const undoes = provider?.group.tags[TAGS.raisedMinimum] && Number(input.MinSize) <= provider.group.minSize;
-      must(provider?.group.tags[TAGS.pool] || undoes, 4, "changed an untagged group");
+      const restores = provider?.group.tags[TAGS.desiredCapacity] && input.DesiredCapacity;
+      must(provider?.group.tags[TAGS.pool] || undoes || restores, 4, "changed an untagged group");
       break;
     }
     case "TerminateInstanceInAutoScalingGroup":

@@ -20,6 +20,7 @@ export interface WriteInput {
   AlarmNames?: string[];
   AutoScalingGroupName?: string;
   MinSize?: number;
+  DesiredCapacity?: number;
   InstanceId?: string;
   containerInstances?: string[];
   status?: string;
@@ -34,6 +35,11 @@ export function isWrite({ operation }: Pick<Call, "operation">): boolean {
 function recordName(parameter = ""): string {
   return parameter.endsWith("/minimum") ? "record of the held minimum" : "restore record";
 }
+
+const GROUP_TAGS: Record<string, string> = {
+  [TAGS.draining]: "to DRAINING",
+  [TAGS.desiredCapacity]: "Record the group's desired capacity",
+};
 
 /** How the audit trail must have announced each write. */
 const ANNOUNCEMENTS: Record<string, (input: WriteInput) => string> = {
@@ -50,8 +56,9 @@ const ANNOUNCEMENTS: Record<string, (input: WriteInput) => string> = {
   RemoveTags: () => "from the tags of",
   PutMetricAlarm: (input) => `Put the alarm ${input.AlarmName}`,
   DeleteAlarms: (input) => `Delete the alarm ${input.AlarmNames?.[0]}`,
-  UpdateAutoScalingGroup: (input) => `to ${input.MinSize}`,
-  CreateOrUpdateTags: (input) => (input.Tags?.[0]?.Key === TAGS.draining ? "to DRAINING" : "Raise the group's minimum"),
+  UpdateAutoScalingGroup: (input) =>
+    input.DesiredCapacity ? `desired capacity back to ${input.DesiredCapacity}` : `to ${input.MinSize}`,
+  CreateOrUpdateTags: (input) => GROUP_TAGS[input.Tags?.[0]?.Key ?? ""] ?? "Raise the group's minimum",
   DeleteTags: (input) => `Remove the group's tag ${input.Tags?.[0]?.Key}`,
   UpdateContainerInstancesState: (input) => `${input.status}`,
   TerminateInstanceInAutoScalingGroup: (input) => `Terminate ${input.InstanceId}`,

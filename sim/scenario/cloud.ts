@@ -29,6 +29,7 @@ const setupSchema = z.strictObject({
   requestsPerTask: z.number().min(0.01).max(1e9).optional().describe("The scaling target, per minute; 600 by default."),
   tracksCpu: z.boolean().optional().describe("Whether the scaling policy tracks CPU."),
   suspended: suspensions.optional().describe("The kinds of scaling that its owner has suspended."),
+  launchType: z.enum(["EC2"]).optional().describe("With `capacity: ec2`, its hosts have no capacity provider."),
   pool: poolSchema.optional().describe("Its hosts, on EC2."),
 });
 

@@ -1,6 +1,7 @@
 import { DescribeServicesCommand } from "@aws-sdk/client-ecs";
 import { claimId } from "../../shared/api/claim.ts";
 import type { Location } from "../../shared/api/names.ts";
+import { groupPool } from "../../shared/api/names.ts";
 import { type ServiceState, serviceKey } from "../../shared/api/state.ts";
 import { shownPhase } from "../../shared/cycle/phases.ts";
 import type { PersonApis } from "../../shared/operate/installation.ts";
@@ -100,7 +101,8 @@ export class Observer {
   #entries({ event, reason, says = "" }: AuditWanted): number {
     const { spoke, provider, service } = this.workload;
     const { cluster, name } = service.settings;
-    const pool = provider && recordKeys.pool(spoke, provider.name);
+    const pool =
+      provider && recordKeys.pool(spoke, provider.launchType ? groupPool(provider.group.name) : provider.name);
     return this.#harness.audit.filter(
       (entry) =>
         (event ?? entry.event) === entry.event &&

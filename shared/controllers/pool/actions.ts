@@ -1,9 +1,9 @@
 import { TAGS } from "../../api/names.ts";
 import type { GroupView, HostView, ProviderView } from "../../api/observed.ts";
-import type { Raise } from "../../api/restore-tags.ts";
+import { capacityTag, type Raise } from "../../api/restore-tags.ts";
 import type { PoolRecord } from "../../api/state.ts";
 import type { SpokeApis } from "../../aws/apis.ts";
-import { markGroup, raiseMinimum, setMinimum, terminateHost } from "../../aws/groups.ts";
+import { markGroup, raiseMinimum, setDesiredCapacity, setMinimum, terminateHost } from "../../aws/groups.ts";
 import { setHostStatus } from "../../aws/hosts.ts";
 import { LATE_RETRY_MS } from "../../cycle/timing.ts";
 import type { CapacityRequest } from "./capacity-requests.ts";
@@ -11,6 +11,8 @@ import type { CapacityRequest } from "./capacity-requests.ts";
 export type PoolAction =
   | { type: "raiseMinimum"; raise: Raise }
   | { type: "lowerMinimum"; to: number }
+  | { type: "saveCapacity"; desired: number }
+  | { type: "restoreCapacity"; to: number }
   | { type: "removeTag"; tag: string }
   | { type: "drain"; hosts: HostView[]; tag: string }
   | { type: "reactivate"; hosts: HostView[] }
@@ -22,6 +24,8 @@ export interface PoolInput {
   provider: ProviderView;
   group: GroupView;
   hosts: readonly HostView[];
+  /** For a group with no capacity provider: a service of the cluster that wants tasks on such hosts. */
+  neededBy?: string;
   now: number;
 }
 
@@ -57,6 +61,15 @@ const ACTIONS: { [Type in PoolAction["type"]]: ActionKind<Extract<PoolAction, { 
   lowerMinimum: {
     describe: ({ to }) => `Put the group's minimum back to ${to}`,
     perform: ({ autoScaling, group }, { to }) => setMinimum(autoScaling, group, to),
+  },
+  saveCapacity: {
+    describe: ({ desired }) => `Record the group's desired capacity of ${desired} in its tag`,
+    perform: ({ autoScaling, group, cluster }, { desired }) =>
+      markGroup(autoScaling, group, TAGS.desiredCapacity, capacityTag({ desired, cluster })),
+  },
+  restoreCapacity: {
+    describe: ({ to }) => `Put the group's desired capacity back to ${to}`,
+    perform: ({ autoScaling, group }, { to }) => setDesiredCapacity(autoScaling, group, to),
   },
   removeTag: {
     describe: ({ tag }) => `Remove the group's tag ${tag}`,

@@ -35,7 +35,7 @@ function names(hosts: readonly HostView[]): string {
 /** Which of the empty hosts may be terminated, in order. */
 export function removable(empty: readonly HostView[], { group, provider }: PoolInput): Removable {
   if (empty.length === 0) return { hosts: [], kept: undefined };
-  const suspended = suspendedProcess(group);
+  const suspended = suspendedProcess(group, provider.managedScaling);
   if (suspended) return { hosts: [], kept: `Empty hosts stay: ${suspended}` };
 
   // ECS sometimes fails to lift its own protection from an empty host. Any other protection was set by the owner.

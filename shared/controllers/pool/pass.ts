@@ -1,7 +1,7 @@
 import type { AuditNote } from "../../api/audit.ts";
 import { findSpoke } from "../../api/config.ts";
 import { describeError } from "../../api/errors.ts";
-import { digest, TAGS } from "../../api/names.ts";
+import { digest, groupOfPool, TAGS } from "../../api/names.ts";
 import type { GroupView } from "../../api/observed.ts";
 import { why } from "../../api/reasons.ts";
 import { isInDrainingTag } from "../../api/restore-tags.ts";
@@ -9,6 +9,7 @@ import type { PoolRecord } from "../../api/state.ts";
 import type { SpokeApis } from "../../aws/apis.ts";
 import { describeGroup } from "../../aws/groups.ts";
 import { describeHosts, describeProviders, HOSTS_EXAMINED, hostsOccupied } from "../../aws/hosts.ts";
+import { serviceNeedingHosts } from "../../aws/launch-type.ts";
 import { unansweredWrite } from "../../cycle/pending-writes.ts";
 import { sweepAfter } from "../../cycle/step.ts";
 import { indexes, readClaims } from "../../store/store.ts";
@@ -106,6 +107,7 @@ export async function poolPass(pass: Pass, works: readonly PoolWork[]): Promise<
     return {
       ...record,
       raise: undefined,
+      savedCapacity: undefined,
       draining: {},
       pendingWrite: undefined,
       schedule: await pass.schedule([], reminder),
@@ -113,14 +115,19 @@ export async function poolPass(pass: Pass, works: readonly PoolWork[]): Promise<
   if (start.members.length === 0 && requests.length > 0)
     await store.join(indexes.group(spoke, group.name), provider, 0);
 
-  const hostsMatter = requests.length > 0 || Object.keys(record.draining).length > 0 || group.tags[TAGS.draining];
+  const unmanaged = groupOfPool(provider) !== undefined;
+  const marked = group.tags[TAGS.draining] ?? group.tags[TAGS.desiredCapacity];
+  const hostsMatter = requests.length > 0 || Object.keys(record.draining).length > 0 || marked;
   const hosts = hostsMatter ? await describeHosts(apis.ecs, cluster, inOrderOfExamination(group, clock.now())) : [];
-  const anyBusy = hosts.some((host) => host.busy);
+  const allAsleep = requests.length > 0 && requests.every(({ wants }) => wants === "rest");
+  const neededBy = unmanaged && allAsleep ? await serviceNeedingHosts(apis.ecs, cluster) : undefined;
+  const anyBusy = !unmanaged && hosts.some((host) => host.busy);
   const wanted = anyBusy ? await Promise.all(requests.map((request) => stillWanted(apis, record, request))) : requests;
   // The record that explained this tag is lost, and its last pass may be draining hosts that the tag does not name yet.
-  if (!pass.record && group.tags[TAGS.draining]) record.pendingWrite = unansweredWrite(clock.now());
-  const decision = decidePool({ record, requests: wanted, provider: view, group, hosts, now: clock.now() });
-  const risky = decision.actions.some((action) => poolActionKind(action).needsUndo);
+  if (!pass.record && marked) record.pendingWrite = unansweredWrite(clock.now());
+  const decision = decidePool({ record, requests: wanted, provider: view, group, hosts, neededBy, now: clock.now() });
+  // Without managed scaling, nothing else makes up for a write that lands late.
+  const risky = decision.actions.some((action) => unmanaged || poolActionKind(action).needsUndo);
   const pendingWrite = risky ? unansweredWrite(clock.now()) : decision.record.pendingWrite;
   const intent = { ...decision.record, pendingWrite, schedule: { ...record.schedule, requeueAt: clock.now() } };
   if (decision.note) await pass.commit(intent, [{ ...decision.note, spoke }]);

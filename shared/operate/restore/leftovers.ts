@@ -130,7 +130,8 @@ export async function readLeftovers(apis: RestoreApis, hub: HubService[]): Promi
     markedGroups(apis.autoScaling),
   ]);
   const tags = pools.flatMap(({ draining }) => draining ?? []);
-  const clusters = new Set(tags.length > 0 ? services.filter(({ view }) => view).map(({ cluster }) => cluster) : []);
+  const named = [...services.filter(({ view }) => view), ...pools.flatMap(({ emptied }) => emptied ?? [])];
+  const clusters = new Set(tags.length > 0 ? named.map(({ cluster }) => cluster) : []);
   const hosts = await Promise.all(
     [...clusters].map(async (cluster) => ({ cluster, arns: await stillDraining(apis.ecs, cluster, tags) })),
   );

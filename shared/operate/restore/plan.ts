@@ -4,7 +4,7 @@ import { mergedRecord } from "../../api/restore-record.ts";
 import type { RestoreRequest } from "../../api/restore-request.ts";
 import { ownersMinimum } from "../../api/restore-tags.ts";
 import { deleteAlarm, putAlarm } from "../../aws/alarms.ts";
-import { markGroup, setMinimum } from "../../aws/groups.ts";
+import { markGroup, setDesiredCapacity, setMinimum } from "../../aws/groups.ts";
 import { setHostStatus } from "../../aws/hosts.ts";
 import { putBack } from "../../aws/restore-function.ts";
 import { deleteRestoreParameters } from "../../aws/restore-parameters.ts";
@@ -203,15 +203,24 @@ function servicePlan(leftover: LeftoverService, alarms: LeftoverAlarm[], settleM
 
 function poolPlans({ pools, hosts, services }: Leftovers): Plan[] {
   const waking = services.some(({ groups }) => groups.some((group) => group.rules.length > 0));
-  const tidying = pools.map(({ name, minSize, raise, draining }): Plan => {
+  const tidying = pools.map(({ name, minSize, raise, draining, emptied }): Plan => {
     const to = ownersMinimum(raise, minSize);
     const lower = change(describePoolAction({ type: "lowerMinimum", to }), (apis) =>
       setMinimum(apis.autoScaling, name, to),
     );
+    const resize = (desired: number): Change =>
+      change(describePoolAction({ type: "restoreCapacity", to: desired }), (apis) =>
+        setDesiredCapacity(apis.autoScaling, name, desired),
+      );
     const unmark = (tag: string): Change =>
       change(describePoolAction({ type: "removeTag", tag }), (apis) => markGroup(apis.autoScaling, name, tag));
-    const marks = [...(raise ? [TAGS.raisedMinimum] : []), ...(draining ? [TAGS.draining] : [])];
+    const marks = [
+      ...(raise ? [TAGS.raisedMinimum] : []),
+      ...(draining ? [TAGS.draining] : []),
+      ...(emptied ? [TAGS.desiredCapacity] : []),
+    ];
     const stages = [
+      { name: "capacity", changes: emptied?.restoreTo ? [resize(emptied.restoreTo)] : [] },
       { name: "minimum", changes: to === minSize ? [] : [lower], awaits: waking ? "the services to wake" : undefined },
       { name: "tags", changes: marks.map(unmark), awaits: hosts.length > 0 ? "the hosts to be active" : undefined },
     ];

@@ -51,7 +51,7 @@ async function described(apis: PersonApis, sleeper: Sleeper, view: ServiceView |
   try {
     if (!view?.taskDefinition) throw new Error("The service no longer exists.");
     const task = await describePricedTask(apis, sleeper, view, sleeps[0]?.tasks ?? 1);
-    return { ...sleeper, sleeps, pools: poolsOf(view), task };
+    return { ...sleeper, sleeps, pools: view.launchType === "EC2" ? sleeper.pools : poolsOf(view), task };
   } catch (error) {
     return { ...sleeper, sleeps, ...assumedSize(sleeper, error) };
   }

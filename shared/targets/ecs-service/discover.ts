@@ -1,18 +1,35 @@
 import { claimId } from "../../api/claim.ts";
 import type { SpokeConfig } from "../../api/config.ts";
-import { POOL_MARKS } from "../../api/names.ts";
+import { groupPool, POOL_MARKS } from "../../api/names.ts";
+import type { GroupView } from "../../api/observed.ts";
 import type { Why } from "../../api/reasons.ts";
 import { why } from "../../api/reasons.ts";
 import { RESTORE_PATH } from "../../api/restore-record.ts";
 import type { Discovery } from "../../api/state.ts";
 import { describeGroup } from "../../aws/groups.ts";
 import { describeProviders, exposedHost } from "../../aws/hosts.ts";
+import { clusterGroups, hostInUse } from "../../aws/launch-type.ts";
 import { scalingGoal, scalingTags } from "../../aws/scaling.ts";
 import type { DiscoveryRequest } from "../../store/spoke-access.ts";
-import { namespaceTagFinding, poolFindings } from "./findings.ts";
+import { launchTypeFindings, namespaceTagFinding, poolFindings } from "./findings.ts";
 import { readRestoreRecord } from "./restore-record.ts";
 
 type Pools = Pick<Discovery, "pools" | "raisedPools" | "findings">;
+
+function isMarked(group: GroupView | undefined): boolean {
+  return POOL_MARKS.some((key) => group?.tags[key]);
+}
+
+async function findGroups({ apis, state, service }: DiscoveryRequest): Promise<Pools> {
+  const { groups, otherHosts } = await clusterGroups(apis, state.cluster);
+  const outside = service?.desiredCount ? await hostInUse(apis.ecs, state, otherHosts) : undefined;
+  const names = (some: GroupView[]): string[] => some.map(({ name }) => groupPool(name));
+  return {
+    pools: names(groups),
+    raisedPools: names(groups.filter(isMarked)),
+    findings: launchTypeFindings(groups, outside),
+  };
+}
 
 async function findPools({ apis, state, service }: DiscoveryRequest): Promise<Pools> {
   const found: Pools = { pools: [], findings: [] };
@@ -23,7 +40,7 @@ async function findPools({ apis, state, service }: DiscoveryRequest): Promise<Po
     // A service with no task has no host left to empty.
     const exposed = service?.desiredCount ? await exposedHost(apis.ecs, state, group) : undefined;
     found.findings.push(...poolFindings(provider, group, exposed));
-    if (POOL_MARKS.some((key) => group?.tags[key])) found.raisedPools = [...(found.raisedPools ?? []), provider.name];
+    if (isMarked(group)) found.raisedPools = [...(found.raisedPools ?? []), provider.name];
   }
   return found;
 }
@@ -45,7 +62,7 @@ export async function discoverCapacity(
 ): Promise<Pools & Pick<Discovery, "scalingGoal" | "restoreRecord">> {
   const { apis, config, claim, state, scaling } = request;
   const [pools, untagged, goal, restoreRecord] = await Promise.all([
-    findPools(request),
+    request.service?.launchType === "EC2" ? findGroups(request) : findPools(request),
     scalingFinding(request),
     scaling && scalingGoal(apis.appScaling, state),
     readRestoreRecord(apis.ssm, claimId(claim), state),

@@ -13,11 +13,8 @@ export function serviceFindings(service: ServiceView, { claim }: DecisionInput):
     service.shiftsTraffic
       ? unsupported("Its deployments move traffic between target groups. Use rolling deployments, or leave it awake.")
       : undefined,
-    service.launchType === "EC2" || service.launchType === "EXTERNAL"
-      ? why(
-          "PoolCannotRest",
-          `With launchType ${service.launchType}, nothing starts hosts for it. Use a capacity provider.`,
-        )
+    service.launchType === "EXTERNAL"
+      ? why("PoolCannotRest", "With launchType EXTERNAL, nothing starts hosts for it. Use a capacity provider.")
       : undefined,
     ingress ? uncountedCallers(ingress) : undefined,
     namespaceTagFinding("service", service.tags, claim.metadata.namespace),
@@ -37,25 +34,30 @@ const NEEDED_PROCESSES = {
 };
 
 /** A sentence on the first suspended process that rules out removing the group's hosts. */
-export function suspendedProcess({ name, suspended }: GroupView): string | undefined {
-  const [process, effect] = Object.entries(NEEDED_PROCESSES).find(([each]) => suspended.includes(each)) ?? [];
+export function suspendedProcess({ name, suspended }: GroupView, managedScaling: boolean): string | undefined {
+  const matters = suspended.filter((each) => managedScaling || each !== "AlarmNotification");
+  const [process, effect] = Object.entries(NEEDED_PROCESSES).find(([each]) => matters.includes(each)) ?? [];
   return process && `${name} has its ${process} process suspended, so ${effect}. Resume it.`;
 }
 
-function cannotRest(provider: ProviderView, group: GroupView): string | undefined {
+function groupCannotRest(group: GroupView, managedScaling: boolean): string | undefined {
   const ownMinimum = ownersMinimum(raiseFromTag(group.tags[TAGS.raisedMinimum]), group.minSize);
+  if (ownMinimum > 0) return `cannot reach zero: ${group.name} has a minimum of ${ownMinimum}. Set it to 0.`;
+  if (group.maxSize === 0) return `cannot scale up: ${group.name} has a maximum of 0. Raise it.`;
+  if (group.reusesWarmInstances)
+    return "has a warm pool with ReuseOnScaleIn, which ECS does not support. Turn that off.";
+  const suspended = suspendedProcess(group, managedScaling);
+  return suspended && `cannot scale: ${suspended}`;
+}
+
+function cannotRest(provider: ProviderView, group: GroupView): string | undefined {
   if (!provider.managedScaling) return "has managed scaling off, so nothing would start its hosts again. Turn it on.";
   if (provider.targetCapacity < 100) {
     return `has targetCapacity ${provider.targetCapacity}, so it would start hosts for ever when empty. Set it to 100.`;
   }
-  if (ownMinimum > 0) return `cannot reach zero: ${group.name} has a minimum of ${ownMinimum}. Set it to 0.`;
-  if (group.maxSize === 0) return `cannot scale up: ${group.name} has a maximum of 0. Raise it.`;
   if (group.tags.AmazonECSManaged === undefined)
     return `cannot scale up: ${group.name} lacks the tag AmazonECSManaged. Add it.`;
-  if (group.reusesWarmInstances)
-    return "has a warm pool with ReuseOnScaleIn, which ECS does not support. Turn that off.";
-  const suspended = suspendedProcess(group);
-  return suspended && `cannot scale: ${suspended}`;
+  return groupCannotRest(group, true);
 }
 
 /** A sleep and a wake both leave empty hosts, and a group that scales in chooses without regard to tasks. */
@@ -72,9 +74,25 @@ export function poolFindings(provider: ProviderView, group: GroupView | undefine
   const refuse = (cause: string): Why => why("PoolCannotRest", `The capacity provider ${provider.name} ${cause}`);
   if (!group) return [refuse(`has lost its Auto Scaling group ${provider.groupName}. Give the service another.`)];
   const cause = cannotRest(provider, group) ?? endangersOthers(provider, exposed);
-  const untagged = `The Auto Scaling group ${group.name} is not opted in. Tag it ${TAGS.pool}=true.`;
-  return [
-    ...(cause ? [refuse(cause)] : []),
-    ...(group.tags[TAGS.pool] === undefined ? [why("TagMissing", untagged)] : []),
-  ];
+  return [...(cause ? [refuse(cause)] : []), ...poolTagFindings(group)];
+}
+
+function poolTagFindings({ name, tags }: GroupView): Why[] {
+  const untagged = `The Auto Scaling group ${name} is not opted in. Tag it ${TAGS.pool}=true.`;
+  return tags[TAGS.pool] === undefined ? [why("TagMissing", untagged)] : [];
+}
+
+/** `outside` is a host of the service that is in none of the groups. */
+export function launchTypeFindings(groups: readonly GroupView[], outside: string | undefined): Why[] {
+  if (outside || groups.length === 0) {
+    const found = outside ? `It runs on ${outside}, which is not` : "No host of its cluster is";
+    const cause = `${found} in an Auto Scaling group that ebb can size for launchType EC2.`;
+    return [
+      why("PoolCannotRest", `${cause} Run it on a group that has no capacity provider, or use a capacity provider.`),
+    ];
+  }
+  return groups.flatMap((group) => {
+    const cause = groupCannotRest(group, false);
+    return [...(cause ? [why("PoolCannotRest", `The group ${group.name} ${cause}`)] : []), ...poolTagFindings(group)];
+  });
 }
