@@ -1,4 +1,5 @@
 import { AUDIT_TABLE, STATE_TABLE, TAGS, WAKER_TABLE } from "../../shared/api/names.ts";
+import { drainingTag } from "../../shared/api/restore-tags.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { privateAddresses } from "../../shared/aws/instances.ts";
 import { AwsControlPlane } from "../../shared/kubernetes/aws-control-plane.ts";
@@ -137,6 +138,7 @@ async function liveThroughEverything(world) {
   const [eu, us] = provide(world, spilling);
   const alone = claim({ spokes: [spoke(AP)], busyWhen: [{ alarm: "backlog" }] }, { name: "alone" });
   const [ap] = provide(world, alone);
+  ap.provider.useLaunchType();
   const { edge, elb } = world.cloud.region(eu.region.place.account, EU);
   edge.accelerated.push(elb.addLoadBalancer("elsewhere"));
   for (const each of [spilling, alone]) world.apply(each);
@@ -165,13 +167,21 @@ async function liveThroughEverything(world) {
   optOut();
   await world.runFor(5 * MINUTE);
 
+  // As a hub that went before it could terminate the host would have left it.
+  ap.provider.group.addRunning();
+  const [host] = ap.provider.hosts.values();
+  host.status = "DRAINING";
+  ap.provider.group.tags[TAGS.draining] = drainingTag([host.instanceId]);
   const reconnect = world.cloud.intercept((call, proceed) => {
-    if (call.caller !== "waker") throw awsError("ServiceUnavailableException", "The hub is gone.");
+    if (call.caller !== "waker" && call.caller !== "restore")
+      throw awsError("ServiceUnavailableException", "The hub is gone.");
     return proceed();
   });
   world.controlPlane.bus.loses = () => true;
   await withTraffic(world, [[ap, 8]], 10 * MINUTE);
   world.controlPlane.bus.loses = () => false;
+  // So that the hub, too, finds a host missing.
+  ap.provider.group.tags[TAGS.desiredCapacity] = "3 in apps";
   reconnect();
   await withTraffic(world, [[ap, 8]], 10 * MINUTE);
 

@@ -152,10 +152,16 @@ describe("preflight keeps a service awake, and names the fix, with", () => {
       (web) => Object.assign(web.provider.group, { reusesWarmInstances: true }),
     ],
     [
-      "launchType EC2",
+      "launchType EC2 on a capacity provider's hosts",
       "PoolCannotRest",
-      "capacity provider",
+      "a group that has no capacity provider",
       describing({ launchType: "EC2", capacityProviderStrategy: undefined }),
+    ],
+    [
+      "launchType EXTERNAL",
+      "PoolCannotRest",
+      "nothing starts hosts",
+      describing({ launchType: "EXTERNAL", capacityProviderStrategy: undefined }),
     ],
     [
       "an alias that evaluates health",

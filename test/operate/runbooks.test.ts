@@ -15,9 +15,10 @@ import {
 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { wakerArn } from "../../shared/api/names.ts";
+import { TAGS, wakerArn } from "../../shared/api/names.ts";
 import { parameterName, parameterValue } from "../../shared/api/restore-record.ts";
 import { MINUTE } from "../../shared/api/time.ts";
+import { describeGroup, markGroup } from "../../shared/aws/groups.ts";
 import { tagList } from "../../shared/aws/replies.ts";
 import { putRestoreParameter } from "../../shared/aws/restore-parameters.ts";
 import { createRule, describeRules } from "../../shared/aws/rules.ts";
@@ -27,7 +28,7 @@ import { createWakerGroup, findWakerGroup } from "../../shared/aws/target-groups
 import { readLeftovers } from "../../shared/operate/restore/leftovers.ts";
 import { MemoryWakerStore } from "../../shared/store/memory-waker-store.ts";
 import { ALL_SUSPENDED } from "../../shared/targets/ecs-service/scaling.ts";
-import { createEntrance, createNetwork, createService } from "../aws/on-moto/fixtures.ts";
+import { createEntrance, createGroup, createNetwork, createService } from "../aws/on-moto/fixtures.ts";
 import { synthesized } from "../infra/synthesize.ts";
 import { MOTO, MOTO_ACCOUNT, startMoto } from "../support/moto.ts";
 import { OFFLINE } from "../support/offline.ts";
@@ -113,7 +114,10 @@ describe.skipIf(!MOTO)("a sleeping service on moto", () => {
     const waker = await findWakerGroup(apis.elb, identity);
     await keepRecord(identity, waker.arn);
     await createRule(apis.elb, identity.claim, { listenerArn, priority: 7, conditions, wakerGroupArn: waker.arn });
+    await createGroup(apis, network, cluster);
+    await markGroup(apis.autoScaling, cluster, TAGS.desiredCapacity, `3 in ${cluster}`);
     return async () => ({
+      hosts: (await describeGroup(apis.autoScaling, cluster)).desired,
       count: (await describeService(apis.ecs, name)).desiredCount,
       scaling: await describeScaling(apis.appScaling, name),
       rules: (await describeRules(apis.elb, listenerArn)).length,
@@ -175,8 +179,8 @@ describe.skipIf(!MOTO)("a sleeping service on moto", () => {
       await promisify(execFile)("sh", ["-eu", "-c", blocks.join("")], {
         env: { ...process.env, ...OFFLINE, ...settings },
       });
-      expect(await scene[name]()).toMatchObject({ count: 3, scaling: saved.scaling, rules: 1 });
-      expect(await scene.other()).toMatchObject({ count: 0, scaling: { min: 0 }, rules: 2 });
+      expect(await scene[name]()).toMatchObject({ count: 3, hosts: 3, scaling: saved.scaling, rules: 1 });
+      expect(await scene.other()).toMatchObject({ count: 0, hosts: 2, scaling: { min: 0 }, rules: 2 });
     },
   );
 });

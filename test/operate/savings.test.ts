@@ -30,8 +30,9 @@ describe("savings against the simulator's bill", () => {
   it.each([
     ["fargate", "taskHours", FARGATE_TASK_HOUR],
     ["ec2", "instanceHours", 0.096],
-  ])("on %s, in Enforce and in Observe mode, over any range", async (capacity, unit, price) => {
-    const [enforced, observed] = [await halfDay("Enforce", { capacity }), await halfDay("Observe", { capacity })];
+    ["the EC2 launch type", "instanceHours", 0.096, { launchType: "EC2" }],
+  ])("on %s, in Enforce and in Observe mode, over any range", async (capacity, unit, price, options = { capacity }) => {
+    const [enforced, observed] = [await halfDay("Enforce", options), await halfDay("Observe", options)];
     const avoided = (from, to) => observed.meter[to] - observed.meter[from] - enforced.meter[to] + enforced.meter[from];
     // The whole; a range that starts and ends inside sleeps; one inside a finished sleep; and one inside the open one.
     for (const [from, to] of [
