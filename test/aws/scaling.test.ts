@@ -6,6 +6,7 @@ import { fake } from "./fake.ts";
 test("a group behind an empty page is found, and its warm pool is not counted", async () => {
   const states = ["Pending:Wait", "InService", "Terminating:Wait", "Warmed:Stopped", "Warmed:Terminating", "Standby"];
   const group = {
+    AutoScalingGroupName: "pool",
     MinSize: 0,
     MaxSize: 9,
     Instances: states.map((LifecycleState) => ({ InstanceId: LifecycleState, LifecycleState })),

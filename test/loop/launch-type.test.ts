@@ -3,7 +3,7 @@ import { TAGS } from "../../shared/api/names.ts";
 import { MINUTE } from "../../shared/api/time.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { Task } from "../../sim/cloud/task.ts";
-import { runRestore, stopHub, withoutTables } from "../operate/spokes-support.ts";
+import { excuseRestore, runRestore, stopHub, withoutTables } from "../operate/spokes-support.ts";
 import { claim, spoke, TestWorld } from "../support/world.ts";
 
 /** Two tasks on a group of three hosts, so that its capacity cannot be told from the service's. */
@@ -110,6 +110,16 @@ describe("the hosts of the EC2 launch type", () => {
       ({ world }) => {
         stopHub(world);
         return runRestore(world, withoutTables(world));
+      },
+    ],
+    [
+      "the spoke's stack is deleted",
+      async ({ world }) => {
+        stopHub(world);
+        const answers = [];
+        void world.controlPlane.tearDown(world.spoke("eu-west-1")).then(({ Status }) => answers.push(Status));
+        await world.until(() => answers.includes("SUCCESS"), 15 * MINUTE);
+        excuseRestore(world);
       },
     ],
   ])("come back when %s", async (_, happen) => {

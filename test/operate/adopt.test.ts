@@ -213,7 +213,7 @@ describe("commands to paste", () => {
     const ignored = (proposal) => terraformFor(proposal).filter((line) => line.includes("ignore_tags"));
     expect(Object.fromEntries(proposals.map((each) => [each.claim.metadata.name, ignored(each)]))).toEqual({
       cart: [],
-      web: ['  ignore_tags { keys = ["ebb.dev/raised-minimum", "ebb.dev/draining"] }'],
+      web: ['  ignore_tags { keys = ["ebb.dev/raised-minimum", "ebb.dev/draining", "ebb.dev/desired-capacity"] }'],
     });
   });
 });
