@@ -84,7 +84,7 @@ function sizingOf(settings: ReplaySettings, spoke: string): WorkloadOptions {
 
 /** Sends the spoke's traffic and samples its capacity. Returns a function that gives the figures so far. */
 function drive(workload: Workload, settings: ReplaySettings, random: Random): () => SpokeRun {
-  const { spoke, region, service, listener, group } = workload;
+  const { spoke, region, service, group } = workload;
   const { clock } = region.place;
   const requests = noRequests();
   const counts = settings.series.get(spoke) ?? [];
@@ -100,7 +100,6 @@ function drive(workload: Workload, settings: ReplaySettings, random: Random): ()
   clock.every(MINUTE, 30 * SECOND, () => samples.push({ units: region.compute.units, tasks: healthyTargets(group) }));
 
   return () => {
-    const toTasks = region.elb.requestCount(listener.loadBalancer, group);
     const minutes = samples.map((_, minute) => settings.start + minute * MINUTE);
     return {
       spoke,
@@ -110,8 +109,8 @@ function drive(workload: Workload, settings: ReplaySettings, random: Random): ()
       requests,
       units: samples.map(({ units }) => units),
       tasks: samples.map(({ tasks }) => tasks),
-      direct: minutes.map((at) => Math.max(0, toTasks.actual(at, at + MINUTE) - region.alb.toRegistered.actual(at, at + MINUTE))),
-      viaWaker: minutes.map((at) => region.alb.toRegistered.actual(at, at + MINUTE)),
+      direct: minutes.map((at) => region.alb.sent.toTasks.actual(at, at + MINUTE)),
+      viaWaker: minutes.map((at) => region.alb.sent.toRegistered.actual(at, at + MINUTE)),
     };
   };
 }

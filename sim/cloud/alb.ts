@@ -1,7 +1,7 @@
-import { Series } from "./metrics.ts";
 import { SECOND } from "./clock.ts";
 import { type Elb, groupsOf, type Listener, type Rule, type Target, type TargetGroup } from "./elb.ts";
 import { gatewayResponse, type Headers, type HttpRequest, type HttpResponse, RESET } from "./http.ts";
+import { Series } from "./metrics.ts";
 import type { Place } from "./place.ts";
 import { conditionHolds } from "./rule-matching.ts";
 
@@ -59,8 +59,8 @@ export type Routed = { group: TargetGroup; target: Target } | { answer: HttpResp
 export class Alb {
   /** Is called when a target gives no answer. */
   onNoAnswer: (request: HttpRequest, target: Target) => void = () => {};
-  /** The requests that went to targets other than ECS's. CloudWatch has no such metric. */
-  readonly toRegistered: Series;
+  /** The region's requests, by whether ECS or the API registered their target. CloudWatch has no such metric. */
+  readonly sent: Record<"toTasks" | "toRegistered", Series>;
   readonly #place: Place;
   readonly #elb: Elb;
   readonly #turns = new WeakMap<object, number>();
@@ -68,7 +68,7 @@ export class Alb {
   constructor(place: Place, elb: Elb) {
     this.#place = place;
     this.#elb = elb;
-    this.toRegistered = new Series(place);
+    this.sent = { toTasks: new Series(place), toRegistered: new Series(place) };
   }
 
   /** Applies the rules, chooses a target and counts the request. It needs no body. */
@@ -86,7 +86,7 @@ export class Alb {
     // RequestCount counts only requests for which a target was chosen.
     if (!group || !target) return { answer: own ?? (protocol === "TCP" ? RESET : gatewayResponse(503)) };
     if (protocol !== "TCP") this.#elb.requestCount(loadBalancer, group).add(copies);
-    if (target.registered) this.toRegistered.add(copies);
+    this.sent[target.registered ? "toRegistered" : "toTasks"].add(copies);
     return { group, target };
   }
 

@@ -46,6 +46,7 @@ const setupSchema = z.strictObject({
     .boolean()
     .optional()
     .describe("Whether its target group is opted in; it is by default. If not, the waker uses a copied rule."),
+  launchType: z.enum(["EC2"]).optional().describe("With `capacity: ec2`, its hosts have no capacity provider."),
   pool: poolSchema.optional().describe("Its hosts, on EC2."),
 });
 

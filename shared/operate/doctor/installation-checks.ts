@@ -3,16 +3,17 @@ import { formatDuration } from "../../api/duration.ts";
 import { describeError } from "../../api/errors.ts";
 import { FORWARDED_EVENTS } from "../../api/events.ts";
 import {
+  agentArn,
   FORWARDING_RULE_PREFIX,
   forwardingRuleName,
   lastSegment,
   OPERATIONS_ALARM_PREFIX,
   personRoleArn,
-  agentArn,
 } from "../../api/names.ts";
 import { FLEET } from "../../api/override.ts";
 import type { StateRecord } from "../../api/state.ts";
 import { MINUTE } from "../../api/time.ts";
+import { describeWaker } from "../../aws/agent-function.ts";
 import { type AlarmDefinition, listAlarms } from "../../aws/alarm-definitions.ts";
 import type { CloudTrail } from "../../aws/apis.ts";
 import { attempt } from "../../aws/attempt.ts";
@@ -20,7 +21,6 @@ import { enabledRules } from "../../aws/events.ts";
 import { findLoadBalancer } from "../../aws/load-balancers.ts";
 import { describeQueue } from "../../aws/queue.ts";
 import { describeTrail, listTrails } from "../../aws/trails.ts";
-import { describeWaker } from "../../aws/agent-function.ts";
 import { newerOverrides } from "../../store/overrides.ts";
 import type { Listing } from "../../store/store.ts";
 import type { Inspector } from "../inspector.ts";
