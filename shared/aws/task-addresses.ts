@@ -1,5 +1,6 @@
 import { isHealthyTask } from "../api/observed.ts";
 import type { WakerApis } from "./apis.ts";
+import { privateAddresses } from "./instances.ts";
 import { describeTargets } from "./target-groups.ts";
 
 export interface Address {
@@ -14,11 +15,9 @@ export async function taskAddresses(
 ): Promise<Address[]> {
   const targets = (await describeTargets(elb, groupArn)).filter(isHealthyTask);
   const instanceIds = [...new Set(targets.map(({ id }) => id).filter((id) => id.startsWith("i-")))];
-  // EC2's client is large, and only tasks in bridge or host mode need it.
-  const addresses =
-    instanceIds.length > 0 ? await (await import("./instances.ts")).privateAddresses(ec2, instanceIds) : undefined;
+  const addresses = await privateAddresses(ec2, instanceIds);
   return targets.flatMap(({ id, port }) => {
-    const host = id.startsWith("i-") ? addresses?.get(id) : id;
+    const host = id.startsWith("i-") ? addresses.get(id) : id;
     return host ? [{ host, port }] : [];
   });
 }

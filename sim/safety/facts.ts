@@ -71,7 +71,14 @@ export function inFrontSince(workload: Workload, rules = workload.listener.rules
   );
   const group = ahead[0] ? workload.region.elb.groups.get(groupsOf(ahead[0])[0] ?? "") : workload.group;
   if (group?.settings.TargetType === "lambda") return 0;
-  const healthy = joinedTargets(group).filter(({ state }) => state === "healthy");
+  // With no healthy target, a load balancer fails open to a waker that has chosen to fail its check.
+  const answers = ({ id, port }: Target): boolean => {
+    const endpoint = workload.region.place.endpoints.get(`${id}:${port}`);
+    return endpoint !== undefined && !endpoint.blocked?.() && !hasHealthyTarget(workload);
+  };
+  const healthy = joinedTargets(group).filter(
+    (each) => each.state === "healthy" || (each.state === "unhealthy" && answers(each)),
+  );
   return healthy.length > 0 ? Math.min(...healthy.map(({ registered }) => registered?.healthyAt ?? 0)) : undefined;
 }
 
