@@ -32,7 +32,7 @@ function randomClaims(rng: Rng): CapacityClaim[] {
   const layout = rng.pick(LAYOUTS);
   const alone = Object.keys(layout).length === 1;
   const spills = Object.values(layout).some((spillTo) => spillTo.length > 0);
-  const wake = { hold: rng.pick(["0s", "0s", "10s", "20s", undefined]) };
+  const wake = rng.pick([{ hold: "0s" }, { hold: "0s" }, { hold: "10s" }, { hold: "20s" }, {}]);
   const spec = {
     wake,
     sleep: rng.chance(0.12) ? ADAPTIVE : { after: rng.pick(["1m", "1m", "2m"]) },
