@@ -9,13 +9,15 @@ export interface Mutation {
   replace: string;
 }
 
-const SEND = "transport.send(to, request, this.#answerBy - clock.now())";
-const WAKER_SEND = { file: "shared/waker/deadline.ts", find: `return ${SEND};` };
-const EMPTIED = "sent.response ? { ...sent, response: { ...sent.response, body: Buffer.alloc(0) } } : sent";
+const REQUESTS = "shared/waker/requests.ts";
+const SEND = "exchange.forward(to, { ...options, timeoutMs, onStream: this.#streamBegan })";
+const WAKER_SEND = { file: REQUESTS, find: `return ${SEND};` };
+const SEND_UNANSWERED = "await exchange.forward(to, { declines: () => true });";
+const EMPTY_ANSWER = 'exchange.reply({ status: 200, headers: {}, body: "" }); return { kind: "done" };';
 
 export const MUTATIONS: Mutation[] = [
   {
-    name: "no wait for the rule to settle",
+    name: "no wait for the waker to settle",
     rule: 2,
     file: "shared/cycle/cycle.ts",
     find: "settledAt = since + settleMs(service)",
@@ -98,44 +100,47 @@ export const MUTATIONS: Mutation[] = [
     find: 'put(io, "saved", saved)',
     replace: "Promise.resolve()",
   },
+  { name: "the waker sends every request twice", rule: 10, ...WAKER_SEND, replace: `${SEND_UNANSWERED} return ${SEND};` },
+  { name: "the waker empties the answer", rule: 10, ...WAKER_SEND, replace: `${SEND_UNANSWERED} ${EMPTY_ANSWER}` },
   {
-    name: "the waker sends every request twice and empties the answer",
-    rule: 10,
-    ...WAKER_SEND,
-    replace: `await ${SEND}; const sent = await ${SEND}; return ${EMPTIED};`,
-  },
-  { name: "the waker sends every request twice", rule: 10, ...WAKER_SEND, replace: `await ${SEND}; return ${SEND};` },
-  {
-    name: "the waker empties the answer",
-    rule: 10,
-    ...WAKER_SEND,
-    replace: `const sent = await ${SEND}; return ${EMPTIED};`,
+    name: "the waker never wakes a service itself",
+    rule: 9,
+    file: "shared/waker/demand.ts",
+    find: "await selfWake(this.#context, route, since)",
+    replace: "false",
   },
   {
-    name: "the waker alters a body",
-    rule: 10,
-    file: "shared/waker/alb.ts",
-    find: 'event.isBase64Encoded ? "base64" : "utf8"',
-    replace: 'event.isBase64Encoded ? "base64" : "latin1"',
+    name: "the waker counts as a healthy task",
+    rule: 2,
+    file: "shared/fronts/waker/observe.ts",
+    find: "filter(isHealthyTask)",
+    replace: 'filter(({ state }) => state === "healthy")',
+  },
+  {
+    name: "a copied rule does not wait for the waker to be healthy",
+    rule: 2,
+    file: "shared/fronts/waker/rule-plan.ts",
+    find: "    awaitHealth(binding);",
+    replace: "",
   },
   {
     name: "the waker never waits",
     rule: 10,
-    file: "shared/waker/waker.ts",
-    find: "(holdMs > 0 ?",
-    replace: "(false ?",
+    file: REQUESTS,
+    find: "await this.#hold.wait(exchange, deadline.holdUntil)",
+    replace: "false",
   },
   {
     name: "the waker waits, but never finds a task",
     rule: 10,
-    file: "shared/waker/waker.ts",
+    file: REQUESTS,
     find: "const TARGETS_TRIED = 2;",
     replace: "const TARGETS_TRIED = 0;",
   },
   {
     name: "the waker never spills",
     rule: 10,
-    file: "shared/waker/waker.ts",
+    file: REQUESTS,
     find: "route.spill.length === 0 ||",
     replace: "true ||",
   },

@@ -14,6 +14,8 @@ import type { Source } from "./source.ts";
 const RECHECK_MS = 5 * MINUTE;
 // An idle keep-alive connection may outlast a minute or two, and a scanner's may cross from one into the next.
 const MINUTES_JUDGED = 5;
+const KEEP_ALIVE_MINUTES = 2;
+const STILL_CLOSING = why("InUse", "The metrics do not show yet that its last connections have closed.");
 const STREAMS_REMEMBERED_MS = 30 * DAY;
 const TO_SLEEP_ANYWAY = "To sleep all the same, set sleep.cutConnections.";
 
@@ -63,7 +65,12 @@ export const connections: Source = {
 
     const carried = carriedOver(traffic);
     if (cutConnections || carried.includes(0)) return IDLE;
-    if (carried.length > 0 && isCountedAlone(service)) {
+    const alone = isCountedAlone(service);
+    // Monitors and spilled traffic never pause, so with them there may be no minute to judge by.
+    const fallsSilent = claim.spec.probes.length === 0 && claim.spec.spill.belowRequestsPerMinute === 0;
+    if (alone && carried.length < KEEP_ALIVE_MINUTES && (fallsSilent || carried.length > 0))
+      return { is: "unknown", ...STILL_CLOSING, recheckAt: now + MINUTE };
+    if (alone && carried.length > 0) {
       const message = `A connection to it has stayed open with no new request. ${TO_SLEEP_ANYWAY}`;
       return blocked(message, Math.min(...carried), now);
     }

@@ -193,6 +193,14 @@ export class Elb {
     return listener?.loadBalancer;
   }
 
+  /** Whether a rule names the group, on any node. */
+  isInUse(group: TargetGroup): boolean {
+    if (this.loadBalancerOf(group)) return true;
+    const since = this.#place.clock.now() - this.#place.assumptions.ruleSpreadMs[1];
+    const recent = this.#lastListener.get(group)?.history.filter(({ until }) => until > since) ?? [];
+    return recent.some(({ rules }) => rules.some((rule) => groupsOf(rule).includes(group.arn)));
+  }
+
   requestCount(loadBalancer: LoadBalancer, group: TargetGroup): Series {
     const known = this.#requestCounts.get(group);
     if (known) return known;

@@ -43,8 +43,8 @@ export function register(place: Place, elb: Elb, group: TargetGroup, id: string,
     if (target.state === "draining" || !elb.groups.has(group.arn)) return;
     clock.after((group.settings.HealthCheckIntervalSeconds ?? 30) * SECOND, check);
     const before = target.state;
-    // Only a group that a rule names is checked.
-    if (!elb.loadBalancerOf(group)) target.state = "initial";
+    // Only a group that a rule names is checked. A node that still has an old rule has its group too.
+    if (!elb.isInUse(group)) target.state = "initial";
     else {
       [good, bad] = passes(place, group, target) ? [good + 1, 0] : [0, bad + 1];
       const needed = before === "initial" ? 1 : (group.settings.HealthyThresholdCount ?? 5);
