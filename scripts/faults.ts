@@ -2,7 +2,7 @@
 //   npx tsx scripts/faults.ts 1 1000
 //   npx tsx scripts/faults.ts 145 [--mutation "no fencing number"]
 import { parseArgs } from "node:util";
-import { loadSimulation } from "./faults/bundle.ts";
+import { loadEdited, loadSimulation } from "./faults/bundle.ts";
 import { MUTATIONS } from "./faults/mutations.ts";
 
 const PROGRESS_EVERY = 500;
@@ -16,7 +16,7 @@ if (values.mutation !== undefined && !mutation)
   throw new Error(`Choose a mutation from: ${MUTATIONS.map(({ name }) => name).join("; ")}.`);
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
-const { fuzzRun } = await loadSimulation(mutation);
+const { fuzzRun } = mutation ? (await loadEdited([mutation]))(mutation) : await loadSimulation();
 const totals = { seeds: 0, failed: 0, faults: 0, sleeps: 0, requests: 0, lostToFaults: 0, lostByEbb: 0 };
 for (let seed = first; seed <= last; seed++) {
   const harness = await fuzzRun(seed);

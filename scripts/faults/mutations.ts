@@ -1,12 +1,12 @@
 import type { Rule } from "../../sim/safety/violation.ts";
+import type { Edit } from "./switches.ts";
 
 /** An edit to the source that takes one guard away. The simulation must catch it as a breach of `rule`. */
-export interface Mutation {
+export interface Mutation extends Edit {
   name: string;
   rule: Rule;
-  file: string;
-  find: string;
-  replace: string;
+  /** A seed that has caught it, for one that takes long to find. Any change can make it miss, which only costs time. */
+  trySeed?: number;
 }
 
 const REQUESTS = "shared/waker/requests.ts";
@@ -134,8 +134,8 @@ export const MUTATIONS: Mutation[] = [
     name: "the waker waits, but never finds a task",
     rule: 10,
     file: REQUESTS,
-    find: "const TARGETS_TRIED = 2;",
-    replace: "const TARGETS_TRIED = 0;",
+    find: "Math.min(TARGETS_TRIED, current.length)",
+    replace: "0",
   },
   {
     name: "the waker never spills",

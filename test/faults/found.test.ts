@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { loadSimulation } from "../../scripts/faults/bundle.ts";
+import { loadEdited } from "../../scripts/faults/bundle.ts";
 import { MUTATIONS } from "../../scripts/faults/mutations.ts";
 import { COVERS } from "./scripted/covers.ts";
 import { LATE_WRITES } from "./scripted/late-writes.ts";
@@ -9,15 +9,19 @@ import { OWNERS } from "./scripted/owners.ts";
 import { POOLS } from "./scripted/pools.ts";
 import { RARE } from "./scripted/rare.ts";
 import { expectOutcome, SAFE } from "./scripted/script.ts";
+import { WAKER } from "./scripted/waker.ts";
 import { simulation } from "./support.ts";
 
 // Most are faults in ebb that a fuzz run found.
-for (const scenario of [...LATE_WRITES, ...LOST_TABLE, ...COVERS, ...POOLS, ...OUTAGES, ...OWNERS, ...RARE]) {
+const SCENARIOS = [...LATE_WRITES, ...LOST_TABLE, ...COVERS, ...POOLS, ...OUTAGES, ...OWNERS, ...WAKER, ...RARE];
+const without = await loadEdited(SCENARIOS.flatMap(({ guards }) => guards));
+
+for (const scenario of SCENARIOS) {
   describe(scenario.name, () => {
     it("breaks no rule", () => expectOutcome(simulation, scenario, SAFE));
 
     it.for(scenario.guards)("breaks a rule without its guard in $file", async (guard) => {
-      await expectOutcome(await loadSimulation({ name: scenario.name, ...guard }), scenario, scenario.breaks);
+      await expectOutcome(without(guard), scenario, scenario.breaks);
     });
   });
 }
