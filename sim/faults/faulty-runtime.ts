@@ -108,7 +108,7 @@ class FaultyParts {
       const name = command.constructor.name.slice(0, -"Command".length);
       if (name === "PutEvents" || spoke === undefined) return this.#message(client, command, name, spoke);
       const operation = { name, to: "aws", api, writes: isWrite({ operation: name }), spoke } as const;
-      if (operation.writes) return this.#write(client, command, operation);
+      if (operation.writes) return this.#write(client, command, { ...operation, input: command.input });
       return this.#worker.call(operation, () => this.#read(client, command, operation));
     };
     return { send } as Client;
@@ -207,7 +207,7 @@ class FaultyParts {
       const operation = { name, to: "wakerTable", writes: !READS.test(name), spoke } as const;
       return (...values) => {
         const originOf = this.#originOf(spoke);
-        return this.#worker.call(operation, (abandoned) => {
+        return this.#worker.call({ ...operation, input: values[0] }, (abandoned) => {
           if (name === "putRoute") this.#context.checker.origins.set(values[0] as object, originOf(abandoned));
           return method(...values);
         });

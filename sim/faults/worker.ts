@@ -28,6 +28,8 @@ export interface Operation {
   writes: boolean;
   /** Undefined for a call within the hub. */
   spoke: string | undefined;
+  /** For a write to AWS or to the waker's table: what it sends. */
+  input?: unknown;
 }
 
 /** A write that times out, and lands at a moment that a script chooses. */

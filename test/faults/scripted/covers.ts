@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
-import { EU, US } from "./script.ts";
+import { COPIED_RULE, EU, US } from "./script.ts";
 
 const COVER = { spoke: US };
 
@@ -83,7 +83,7 @@ export const COVERS = [
   },
   {
     name: "a quiet spoke could spill to one that has only just woken",
-    setUp: { spills: { [EU]: [], [US]: [EU] } },
+    setUp: { ...COPIED_RULE, spills: { [EU]: [], [US]: [EU] } },
     guards: [{ file: "shared/cycle/rules/demand.ts", find: "input.now < frontLeavesAt", replace: "false" }],
     breaks: /^rule 10: .*spilled a burst to a waker/,
     async run(script) {

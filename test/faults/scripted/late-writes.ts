@@ -1,4 +1,5 @@
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
+import { A_COPY, COPIED_RULE } from "./script.ts";
 
 /** Somebody deletes the waker's rule while the hub is away, and the late one lands just before the hub's next pass. */
 async function replaceRuleUnseen(script, landRule) {
@@ -51,6 +52,7 @@ export const LATE_WRITES = [
   },
   {
     name: "a rule lands after the record that expected it is lost",
+    setUp: COPIED_RULE,
     guards: [
       {
         file: "shared/targets/ecs-service/stale-state.ts",
@@ -60,7 +62,7 @@ export const LATE_WRITES = [
     ],
     breaks: /^rule 6: .* had a waker in front though it was awake/,
     async run(script) {
-      const landRule = await script.defer("CreateRule");
+      const landRule = await script.defer("CreateRule", A_COPY);
       // No request and no new sleep brings the rule to ebb's notice.
       script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { sleep: { after: "1h" } } });
       await script.runFor(5 * MINUTE);
@@ -70,21 +72,23 @@ export const LATE_WRITES = [
   },
   {
     name: "a late rule takes the place of one that is settling",
+    setUp: COPIED_RULE,
     guards: [{ file: "shared/cycle/cycle.ts", find: "cycle.front.digest === digest", replace: "true" }],
     breaks: /^rule 2: .* stopped the tasks before the waker was in front and settled/,
     async run(script) {
-      const landRule = await script.defer("CreateRule");
-      await script.atNext("CreateRule", () => undefined);
+      const landRule = await script.defer("CreateRule", A_COPY);
+      await script.atNext("CreateRule", () => undefined, A_COPY);
       await script.runFor(10 * SECOND);
       await replaceRuleUnseen(script, landRule);
     },
   },
   {
     name: "a late rule takes the place of a settled one between two tries at the stop",
+    setUp: COPIED_RULE,
     guards: [{ file: "shared/cycle/cycle.ts", find: "plan.digest !== cycle.frontDigest", replace: "false" }],
     breaks: /^rule 2: .* stopped the tasks before the waker was in front and settled/,
     async run(script) {
-      const landRule = await script.defer("CreateRule");
+      const landRule = await script.defer("CreateRule", A_COPY);
       await script.atNext("UpdateService", () => "refused");
       await script.runFor(SECOND);
       await replaceRuleUnseen(script, landRule);

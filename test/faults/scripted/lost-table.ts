@@ -1,13 +1,14 @@
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
-import { wakerRules } from "../../../sim/safety/facts.ts";
-import { EU, US } from "./script.ts";
+import { isDiverted } from "../../../sim/safety/facts.ts";
+import { COPIED_RULE, EU, US } from "./script.ts";
 
 /** The state table is emptied at the worst moment. */
 export const LOST_TABLE = [
   {
     name: "the table is lost, and the claim deleted, just after the waker's rule has gone",
+    setUp: COPIED_RULE,
     guards: [
-      { file: "shared/fronts/waker/waker-groups.ts", find: "|| groupsSparedUntil(service, input)", replace: "" },
+      { file: "shared/fronts/waker/waker-groups.ts", find: "input.now >= until", replace: "true" },
     ],
     breaks: /^rule 2: .* lost a /,
     async run(script) {
@@ -25,7 +26,7 @@ export const LOST_TABLE = [
   },
   {
     name: "after a lost table, a deletion is the first news of one of the claim's spokes",
-    setUp: { spills: { [EU]: [], [US]: [] }, spec: { minWarmSpokes: 0 } },
+    setUp: { ...COPIED_RULE, spills: { [EU]: [], [US]: [] }, spec: { minWarmSpokes: 0 } },
     guards: [
       {
         file: "shared/controllers/claim/claim-changes.ts",
@@ -43,11 +44,13 @@ export const LOST_TABLE = [
       });
       await script.until("the sweep to list the groups", () => listed);
       await script.runFor(5 * SECOND);
+      // Nor can it find the route.
+      script.inject({ do: "wakerTableDown", spoke: EU, for: "5m" });
       const { spokes } = script.harness.cluster.named("web")[0].claim.spec;
       script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { spokes: spokes.slice(1) } });
       await script.runFor(10 * SECOND);
       script.inject({ do: "lostEvents", for: "5s" }, { do: "editClaim", spec: { spokes } });
-      await script.runFor(10 * SECOND);
+      await script.runFor(4 * MINUTE);
     },
   },
   {
@@ -67,6 +70,7 @@ export const LOST_TABLE = [
   },
   {
     name: "the table is lost during a sleep, and the owner sets a minimum that leaves the scaling suspended",
+    setUp: COPIED_RULE,
     guards: [{ file: "shared/targets/ecs-service/stale-state.ts", find: "{ ...scaling, min: 0 }", replace: "scaling" }],
     breaks: /^rule 8: .* is left with changed scaling suspensions/,
     async run(script) {
@@ -78,7 +82,7 @@ export const LOST_TABLE = [
   },
   {
     name: "the hub dies as it removes a service's resources, and the table is lost",
-    setUp: { spills: { [EU]: [], [US]: [] }, spec: { sleep: { after: "1h" } } },
+    setUp: { ...COPIED_RULE, spills: { [EU]: [], [US]: [] }, spec: { sleep: { after: "1h" } } },
     guards: [{ file: "shared/fronts/waker/actions.ts", find: 'stage: "last"', replace: 'stage: "stop"' }],
     breaks: /^rule 8: .* is left with an alarm/,
     async run(script) {
@@ -139,7 +143,7 @@ export const LOST_TABLE = [
       await script.runFor(SECOND);
       script.loseTable();
       await script.runFor(8 * SECOND);
-      script.failIf(wakerRules(script.workload()).length === 0, 2, "was at zero with no waker in front");
+      script.failIf(!isDiverted(script.workload()), 2, "was at zero with no waker in front");
       await script.runFor(3 * MINUTE);
     },
   },

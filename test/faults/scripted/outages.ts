@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
 import { wakerGroups } from "../../../sim/safety/facts.ts";
-import { EU } from "./script.ts";
+import { A_COPY, COPIED_RULE, EU } from "./script.ts";
 
 /** Something that ebb relies on stops answering, or is gone. */
 export const OUTAGES = [
@@ -23,29 +23,13 @@ export const OUTAGES = [
     },
   },
   {
-    name: "the waker's table times out at every call while requests are held to the end",
-    setUp: { spec: { wake: { hold: "55s" } }, sizing: { capacity: "ec2" } },
-    guards: [{ file: "shared/aws/circuit-breaker.ts", find: "if (isOutage(error))", replace: "if (false)" }],
-    breaks: /^rule 2: .* lost a /,
-    async run(script) {
-      await script.untilNoHosts();
-      script.inject({ do: "noCapacity", for: "2m" });
-      // Their holds end at every point between two timeouts.
-      for (let second = 0; second < 6; second++) {
-        script.inject({ do: "sendRequests" });
-        await script.runFor(SECOND);
-      }
-      script.inject({ do: "wakerTableDown", for: "2m" });
-      await script.runFor(2 * MINUTE);
-    },
-  },
-  {
     name: "the waker's group vanishes as a sleep begins",
-    guards: [{ file: "shared/fronts/waker/index.ts", find: "!isReady(service)", replace: "false" }],
+    setUp: COPIED_RULE,
+    guards: [{ file: "shared/fronts/waker/plan.ts", find: "!isReady(service)", replace: "false" }],
     breaks: /^rule 2: .* stopped the tasks before the waker was in front and settled/,
     async run(script) {
       const workload = script.workload();
-      await script.atNext("CreateRule", () => void workload.region.elb.groups.delete(wakerGroups(workload)[0].arn));
+      await script.atNext("CreateRule", () => void workload.region.elb.groups.delete(wakerGroups(workload)[0].arn), A_COPY);
       await script.runFor(2 * MINUTE);
     },
   },
@@ -84,9 +68,9 @@ export const OUTAGES = [
     setUp: { sizing: { minTasks: 2 }, spec: { wake: { hold: "55s" } } },
     guards: [
       {
-        file: "shared/waker/waker.ts",
-        find: "const targets = await this.#targets.healthy(route.appGroupArn);",
-        replace: "const targets = (deadline.targets ??= await this.#targets.healthy(route.appGroupArn));",
+        file: "shared/waker/requests.ts",
+        find: "current = this.#targets.known() ?? (await this.#targets.soon());",
+        replace: "",
       },
     ],
     breaks: /^rule 11: .*a sleep ended a request that was under way/,

@@ -124,7 +124,7 @@ export const OWNERS = [
   },
   {
     name: "an autoscaler empties a service late in its wake, and the table is lost",
-    setUp: { sizing: { minTasks: 0, tasks: 1, capacity: "ec2" } },
+    setUp: { sizing: { minTasks: 0, tasks: 1, capacity: "ec2", join: false } },
     guards: [
       { file: "shared/cycle/cycle.ts", find: 'canPrevent && restore.is !== "notNeeded"', replace: "canPrevent" },
     ],
@@ -154,7 +154,7 @@ export const OWNERS = [
     async run(script) {
       await script.runFor(MINUTE);
       script.inject({ do: "autoscale", count: 0 });
-      await script.atNext("CreateRule", () => "crashAfter");
+      await script.atNext("putRoute", () => "crashAfter");
       script.inject({ do: "hubDown", for: "3m" });
       await script.runFor(MINUTE);
       script.inject({ do: "sendRequests" });
@@ -218,10 +218,11 @@ export const OWNERS = [
     breaks: /^rule 4: .*was left running after its owner had stopped it/,
     async run(script) {
       await script.untilPhase("Asleep");
-      // The first request's report is lost, so the second finds the hub overdue.
-      script.inject({ do: "lostEvents", for: "5s" }, { do: "sendRequests" });
-      await script.runFor(35 * SECOND);
-      script.inject({ do: "setCount", count: 0 }, { do: "sendRequests" });
+      script.world.cloud.assumptions.trailLatencyMs = [14 * SECOND, 15 * SECOND];
+      // The request's reports are lost, so the waker finds the hub overdue after 30 seconds.
+      script.inject({ do: "lostEvents", for: "35s" }, { do: "sendRequests" });
+      await script.runFor(28 * SECOND);
+      script.inject({ do: "setCount", count: 0 });
       await script.runFor(3 * MINUTE);
     },
   },
@@ -372,7 +373,7 @@ export const OWNERS = [
   },
   {
     name: "the owner stops a service early in its wake, and starts it again by its minimum",
-    guards: [{ file: "shared/waker/owners-calls.ts", find: ": minimumSet(detail)", replace: ": undefined" }],
+    guards: [{ file: "shared/agent/owners-calls.ts", find: ": minimumSet(detail)", replace: ": undefined" }],
     breaks: /^rule 2: .*the waker left with no target healthy/,
     async run(script) {
       await script.untilPhase("Asleep");

@@ -8,7 +8,7 @@ const SHARED_HOSTS = {
 };
 const [WEB, API] = [{ service: "web" }, { service: "api" }];
 const RAISE_LEFT = /^rule 8: .* is left with a raised group minimum/;
-const NEVER_WOKE = /^rule 8: .* is left with a waker rule/;
+const NEVER_WOKE = /^rule 8: .* is left with the waker in front/;
 const BUSY = { do: "setTraffic", requestsPerMinute: 2 };
 
 const minimum = (script) => script.workload().provider.group.minSize;
@@ -138,7 +138,7 @@ export const POOLS = [
       await script.untilNoHosts();
       const allowUntagging = script.intercept("DeleteTags", () => "refused");
       script.inject({ do: "editClaim", spec: { mode: "Paused" } });
-      await script.atNext("DeleteTargetGroup", () => undefined);
+      await script.atNext("DeleteAlarms", () => undefined);
       await script.runFor(MINUTE);
       script.inject({ do: "emptyTable" }, { do: "deleteClaim" });
       allowUntagging();

@@ -1,5 +1,5 @@
 import { MINUTE } from "../../../shared/api/time.ts";
-import { EU, US } from "./script.ts";
+import { COPIED_RULE, EU, US } from "./script.ts";
 
 /** Few fuzz runs reach these guards, so each has a script in place of a mutation. */
 export const RARE = [
@@ -55,12 +55,14 @@ export const RARE = [
   },
   {
     name: "a sleeper leaves its claim while the table is lost",
-    setUp: { spills: { [EU]: [], [US]: [] } },
+    setUp: { ...COPIED_RULE, spills: { [EU]: [], [US]: [] } },
     guards: [{ file: "shared/controllers/sweep/strays.ts", find: "!isDue(spoke, hub.clock.now())", replace: "true" }],
     breaks: /^rule 6: .*had a waker in front/,
     async run(script) {
       await script.untilPhase("Asleep", { spoke: US });
       const spokes = [{ name: EU, cluster: "apps", service: "web" }];
+      // Its route would lead the sweep to it sooner.
+      script.inject({ do: "wakerTableDown", spoke: US, for: "9m" });
       script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { spokes, minWarmSpokes: 0 } });
       await script.runFor(9 * MINUTE);
     },
@@ -126,8 +128,9 @@ export const RARE = [
     breaks: /^rule 3:/,
     async run(script) {
       await script.untilPhase("Asleep");
-      // The waker's report is lost, and no second request follows.
-      script.inject({ do: "lostEvents", for: "5s" }, { do: "sendRequests" });
+      // The waker's reports are lost, its task dies as it is about to wake the service, and no second request follows.
+      script.inject({ do: "lostEvents", for: "35s" }, { do: "sendRequests" });
+      await script.atNext("putSelfWake", () => "crashBefore");
       await script.runFor(5 * MINUTE);
     },
   },

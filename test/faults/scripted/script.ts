@@ -1,7 +1,12 @@
 import { expect } from "vitest";
+import { WAKER_SERVICE } from "../../../shared/api/names.ts";
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
 
 export const [EU, US] = ["eu-west-1", "us-east-1"];
+
+export const COPIED_RULE = { sizing: { join: false } };
+/** Picks a CreateRule that copies one of the application's. The rule that comes before it matches no request. */
+export const A_COPY = { when: ({ Conditions }) => !Conditions[0].SourceIpConfig };
 
 const PATIENCE_MS = 30 * MINUTE;
 // A script must not rest on a seed's luck. EBB_SCRIPT_SEEDS=20 shows whether a new one does.
@@ -31,7 +36,7 @@ class Script {
     this.world = world;
     this.clock = world.cloud.clock;
     this.harness = new simulation.Harness(world, audit, seed);
-    this.harness.beforeWrite = (operation) => [...this.#interceptors].map((each) => each(operation)).find(Boolean);
+    this.harness.beforeWrite = (operation, role) => [...this.#interceptors].map((each) => each(operation, role)).find(Boolean);
     const { onWarning } = world.controlPlane;
     world.controlPlane.onWarning = (message, fields) => {
       this.warnings.push({ message, ...fields });
@@ -97,9 +102,15 @@ class Script {
     await this.untilPhase("Awake", at);
   }
 
-  /** Calls `fate` just before each such write is sent, and gives the write the fault that it returns. */
-  intercept(name, fate, { spoke } = {}) {
-    const interceptor = (write) => (write.name === name && (spoke ?? write.spoke) === write.spoke ? fate() : undefined);
+  /**
+   * Calls `fate` just before each such write is sent, and gives the write the fault that it returns. The start of the
+   * waker's own service is never meant.
+   */
+  intercept(name, fate, { spoke, by, when = () => true } = {}) {
+    const interceptor = (write, role) => {
+      const named = write.name === name && (spoke ?? write.spoke) === write.spoke && (by ?? role) === role;
+      return named && write.input?.service !== WAKER_SERVICE.service && when(write.input) ? fate() : undefined;
+    };
     this.#interceptors.add(interceptor);
     return () => this.#interceptors.delete(interceptor);
   }
