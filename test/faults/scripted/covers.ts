@@ -1,4 +1,5 @@
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
+import { isWakerInFront } from "../../../sim/safety/facts.ts";
 import { COPIED_RULE, EU, US } from "./script.ts";
 
 const COVER = { spoke: US };
@@ -104,8 +105,7 @@ export const COVERS = [
         { do: "editClaim", spec: { spill: { belowRequestsPerMinute: 10 } } },
         { do: "sendRequests", spoke: EU },
       );
-      await script.untilPhase("Diverting", { spoke: US });
-      await script.runFor(2 * SECOND);
+      await script.until("the other's waker to be in front", () => isWakerInFront(script.workload({ spoke: US })));
       const { requests } = script.harness;
       const before = requests.refused;
       script.inject({ do: "sendRequests", spoke: US, count: 5 });

@@ -1,12 +1,14 @@
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
+import { isWakerInFront } from "../../../sim/safety/facts.ts";
 import { A_COPY, COPIED_RULE } from "./script.ts";
 
 /** Somebody deletes the waker's rule while the hub is away, and the late one lands just before the hub's next pass. */
 async function replaceRuleUnseen(script, landRule) {
-  script.inject({ do: "deleteWakerRule" }, { do: "hubDown", for: "50s" });
+  script.inject({ do: "deleteWakerRule" }, { do: "hubDown", for: "5m" });
   await script.runFor(49 * SECOND);
   landRule();
-  await script.runFor(2 * SECOND);
+  await script.until("the waker to be healthy again", () => isWakerInFront(script.workload()));
+  script.harness.conditions.endAll();
   script.announceClaims();
   await script.runFor(2 * MINUTE);
 }
@@ -65,6 +67,8 @@ export const LATE_WRITES = [
       const landRule = await script.defer("CreateRule", A_COPY);
       // No request and no new sleep brings the rule to ebb's notice.
       script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { sleep: { after: "1h" } } });
+      // Its route would tell of the lost sleep too.
+      script.inject({ do: "wakerTableDown", for: "30s" });
       await script.runFor(5 * MINUTE);
       landRule();
       await script.runFor(3 * MINUTE);

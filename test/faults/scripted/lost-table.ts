@@ -50,7 +50,9 @@ export const LOST_TABLE = [
       script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { spokes: spokes.slice(1) } });
       await script.runFor(10 * SECOND);
       script.inject({ do: "lostEvents", for: "5s" }, { do: "editClaim", spec: { spokes } });
-      await script.runFor(4 * MINUTE);
+      await script.runFor(10 * SECOND);
+      script.inject({ do: "deleteClaim" });
+      await script.runFor(3 * MINUTE);
     },
   },
   {

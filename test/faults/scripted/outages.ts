@@ -1,6 +1,7 @@
+import { TAGS } from "../../../shared/api/names.ts";
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
-import { wakerGroups } from "../../../sim/safety/facts.ts";
-import { A_COPY, COPIED_RULE, EU } from "./script.ts";
+import { isWakerInFront, joinedTargets } from "../../../sim/safety/facts.ts";
+import { EU } from "./script.ts";
 
 /** Something that ebb relies on stops answering, or is gone. */
 export const OUTAGES = [
@@ -23,14 +24,15 @@ export const OUTAGES = [
     },
   },
   {
-    name: "the waker's group vanishes as a sleep begins",
-    setUp: COPIED_RULE,
+    name: "a target group loses its tag as a sleep begins",
     guards: [{ file: "shared/fronts/waker/plan.ts", find: "!isReady(service)", replace: "false" }],
-    breaks: /^rule 2: .* stopped the tasks before the waker was in front and settled/,
+    breaks: /^rule 4: .*the waker stayed in a group that is no longer opted in/,
     async run(script) {
-      const workload = script.workload();
-      await script.atNext("CreateRule", () => void workload.region.elb.groups.delete(wakerGroups(workload)[0].arn), A_COPY);
-      await script.runFor(2 * MINUTE);
+      const { group } = script.workload();
+      await script.until("the waker to join", () => isWakerInFront(script.workload()));
+      delete group.tags[TAGS.join];
+      await script.runFor(3 * MINUTE);
+      script.failIf(joinedTargets(group).length > 0, 4, "the waker stayed in a group that is no longer opted in");
     },
   },
   {
@@ -65,7 +67,8 @@ export const OUTAGES = [
   },
   {
     name: "a slow request's connection breaks while the tasks that the waker knew of are draining",
-    setUp: { sizing: { minTasks: 2 }, spec: { wake: { hold: "55s" } } },
+    // Behind a copied rule, the request is sure to go through the waker.
+    setUp: { sizing: { minTasks: 2, join: false }, spec: { wake: { hold: "55s" } } },
     guards: [
       {
         file: "shared/waker/requests.ts",

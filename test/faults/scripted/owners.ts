@@ -224,6 +224,7 @@ export const OWNERS = [
       await script.runFor(28 * SECOND);
       script.inject({ do: "setCount", count: 0 });
       await script.runFor(3 * MINUTE);
+      script.failIf(script.workload().service.desiredCount > 0, 4, "was left running after its owner had stopped it");
     },
   },
   {
@@ -295,6 +296,7 @@ export const OWNERS = [
       await script.runFor(5 * SECOND);
       script.loseTable();
       await script.runFor(2 * MINUTE);
+      script.failIf(script.workload().service.desiredCount > 0, 4, "was started after its owner had stopped it");
     },
   },
   {

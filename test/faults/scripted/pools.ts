@@ -140,6 +140,8 @@ export const POOLS = [
       script.inject({ do: "editClaim", spec: { mode: "Paused" } });
       await script.atNext("DeleteAlarms", () => undefined);
       await script.runFor(MINUTE);
+      // As if its route had expired, so that nothing of the sleep is left to keep the service in the new record.
+      script.world.controlPlane.spokes.get(EU).wakerStore.readRoute = async () => undefined;
       script.inject({ do: "emptyTable" }, { do: "deleteClaim" });
       allowUntagging();
     },

@@ -91,6 +91,14 @@ class Script {
     );
   }
 
+  async untilSweep() {
+    let swept = false;
+    this.world.cloud.onCall(({ caller }) => {
+      swept ||= caller === "sweep";
+    });
+    await this.until("a sweep", () => swept);
+  }
+
   untilNoHosts() {
     return this.until("the last host to go", () => this.workload().provider.group.instances.size === 0);
   }

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
-import { joinedTargets, wakerRules } from "../../../sim/safety/facts.ts";
+import { isWakerInFront, joinedTargets, wakerRules } from "../../../sim/safety/facts.ts";
 import { EU } from "./script.ts";
 
 const wakerOf = (script) => script.world.controlPlane.spokes.get(EU).waker;
@@ -10,7 +10,7 @@ async function untilAsleepForLong(script) {
   await script.runFor(6 * MINUTE);
 }
 
-/** The checker puts a request's loss down to any late write. One of an earlier sleep must cost none. */
+/** The checker excuses what follows from a late write, but one of an earlier sleep must have no effect. */
 async function landInNextSleep(script, name, which) {
   await script.untilPhase("Asleep");
   script.inject({ do: "sendRequests" });
@@ -18,10 +18,9 @@ async function landInNextSleep(script, name, which) {
   await script.untilPhase("Awake");
   await script.untilPhase("Asleep");
   land();
-  await script.runFor(40 * SECOND);
-  script.inject({ do: "sendRequests" });
-  await script.runFor(MINUTE);
-  script.failIf(script.harness.requests.lost > 0, 2, "lost a request to a write of the sleep before");
+  await script.runFor(30 * SECOND);
+  const undisturbed = script.phase() === "Asleep" && isWakerInFront(script.workload());
+  script.failIf(!undisturbed, 2, "lost its waker to a write of the sleep before");
 }
 
 /** The waker is taken out of a sleeper's target group, or left in one. */
@@ -36,7 +35,7 @@ export const WAKER = [
         replace: "true",
       },
     ],
-    breaks: /^rule 2: .*lost a request to a write of the sleep before/,
+    breaks: /^rule 2: .*lost its waker to a write of the sleep before/,
     run: (script) => landInNextSleep(script, "putRoute", { when: (route) => route.attachedAt === undefined }),
   },
   {
@@ -48,7 +47,7 @@ export const WAKER = [
         replace: "const port = [...this.#registrations.keys()][0] ?? this.#freePort();",
       },
     ],
-    breaks: /^rule 2: .*lost a request to a write of the sleep before/,
+    breaks: /^rule 2: .*lost its waker to a write of the sleep before/,
     run: (script) => landInNextSleep(script, "DeregisterTargets", { by: "reconcile" }),
   },
   {
@@ -83,7 +82,6 @@ export const WAKER = [
     name: "all the waker's tasks die, and the new ones are slow to start",
     guards: [
       { file: "shared/controllers/sweep/waker.ts", find: "sleepers.length === 0", replace: "true" },
-      { file: "shared/fronts/waker/plan.ts", find: "if (failed)", replace: "if (false)" },
     ],
     breaks: /^rule 2: .*stayed at zero with no healthy waker/,
     async run(script) {
@@ -96,6 +94,21 @@ export const WAKER = [
       const replaced = () => [...service.tasks].filter((task) => !running.includes(task)).length === running.length;
       await script.until("ECS to replace them", replaced);
       assumptions.taskStartOnFargateMs = taskStartOnFargateMs;
+      await script.runFor(7 * MINUTE);
+    },
+  },
+  {
+    name: "all the waker's tasks die, and the new ones never join",
+    guards: [{ file: "shared/fronts/waker/plan.ts", find: "if (failed)", replace: "if (false)" }],
+    breaks: /^rule 2: .*stayed at zero with no healthy waker/,
+    async run(script) {
+      await untilAsleepForLong(script);
+      const { wakerStore } = script.world.controlPlane.spokes.get(EU);
+      wakerStore.listRoutes = async () => [];
+      // They are replaced between two sweeps, so none finds the waker without a task.
+      await script.untilSweep();
+      await script.runFor(5 * SECOND);
+      script.inject({ do: "killWakerTask", count: 2 });
       await script.runFor(7 * MINUTE);
     },
   },
