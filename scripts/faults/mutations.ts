@@ -100,7 +100,12 @@ export const MUTATIONS: Mutation[] = [
     find: 'put(io, "saved", saved)',
     replace: "Promise.resolve()",
   },
-  { name: "the waker sends every request twice", rule: 10, ...WAKER_SEND, replace: `${SEND_UNANSWERED} return ${SEND};` },
+  {
+    name: "the waker sends every request twice",
+    rule: 10,
+    ...WAKER_SEND,
+    replace: `${SEND_UNANSWERED} return ${SEND};`,
+  },
   { name: "the waker empties the answer", rule: 10, ...WAKER_SEND, replace: `${SEND_UNANSWERED} ${EMPTY_ANSWER}` },
   {
     name: "the waker never wakes a service itself",

@@ -7,9 +7,7 @@ export const LOST_TABLE = [
   {
     name: "the table is lost, and the claim deleted, just after the waker's rule has gone",
     setUp: COPIED_RULE,
-    guards: [
-      { file: "shared/fronts/waker/waker-groups.ts", find: "input.now >= until", replace: "true" },
-    ],
+    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "input.now >= until", replace: "true" }],
     breaks: /^rule 2: .* lost a /,
     async run(script) {
       await script.untilPhase("Asleep");
@@ -89,9 +87,7 @@ export const LOST_TABLE = [
     breaks: /^rule 8: .* is left with an alarm/,
     async run(script) {
       await script.runFor(3 * MINUTE);
-      // As format 1 wrote them, with no name of the service.
-      for (const alarm of script.workload().region.alarms.all.values())
-        alarm.description = alarm.description.replace(/ for [\w/-]+;/, ";");
+      script.unnameAlarms();
       const { spokes } = script.harness.cluster.named("web")[0].claim.spec;
       script.inject({ do: "editClaim", spec: { spokes: spokes.slice(1) } });
       await script.atNext("DeleteTargetGroup", () => "crashAfter");

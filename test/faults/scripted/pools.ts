@@ -2,6 +2,7 @@ import { MINUTE, SECOND } from "../../../shared/api/time.ts";
 import { EU, US } from "./script.ts";
 
 const ON_HOSTS = { sizing: { capacity: "ec2" } };
+const IN_TWO_SPOKES = { spills: { [EU]: [], [US]: [] }, spec: { minWarmSpokes: 0 } };
 const SHARED_HOSTS = {
   claims: ["web", "api"],
   sizing: { web: { capacity: "ec2", minTasks: 2 }, api: { capacity: "ec2" } },
@@ -14,6 +15,19 @@ const BUSY = { do: "setTraffic", requestsPerMinute: 2 };
 const minimum = (script) => script.workload().provider.group.minSize;
 const hosts = (script) => [...script.workload().provider.hosts.values()];
 const untilDrain = (script) => script.until("a drain", () => hosts(script).some(({ status }) => status === "DRAINING"));
+
+async function loseTableTwice(script) {
+  await script.untilNoHosts();
+  await script.runFor(MINUTE);
+  const allowUntagging = script.intercept("DeleteTags", () => "refused");
+  await script.wake();
+  await script.runFor(30 * SECOND);
+  const { spokes } = script.harness.cluster.named("web")[0].claim.spec;
+  script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { spokes: spokes.slice(1) } });
+  await script.runFor(8 * MINUTE);
+  script.loseTable();
+  allowUntagging();
+}
 
 /** ebb drains hosts and raises their group's minimum, and must undo both. */
 export const POOLS = [
@@ -148,20 +162,20 @@ export const POOLS = [
   },
   {
     name: "the table is lost twice while a released service's group is tagged with a raise",
-    setUp: { ...ON_HOSTS, spills: { [EU]: [], [US]: [] }, spec: { minWarmSpokes: 0 } },
-    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "|| leadsToPool", replace: "" }],
+    setUp: { ...IN_TWO_SPOKES, ...ON_HOSTS },
+    guards: [{ file: "shared/controllers/claim/alarms.ts", find: "|| leadsToTaggedPool(state)", replace: "" }],
+    breaks: RAISE_LEFT,
+    run: loseTableTwice,
+  },
+  {
+    name: "the table is lost twice while the group of a released service with alarms from format 1 is tagged",
+    setUp: { ...IN_TWO_SPOKES, sizing: { capacity: "ec2", join: false } },
+    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "|| leadsToTaggedPool(state)", replace: "" }],
     breaks: RAISE_LEFT,
     async run(script) {
-      await script.untilNoHosts();
-      await script.runFor(MINUTE);
-      const allowUntagging = script.intercept("DeleteTags", () => "refused");
-      await script.wake();
-      await script.runFor(30 * SECOND);
-      const { spokes } = script.harness.cluster.named("web")[0].claim.spec;
-      script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { spokes: spokes.slice(1) } });
-      await script.runFor(8 * MINUTE);
-      script.loseTable();
-      allowUntagging();
+      await script.untilPhase("Asleep");
+      script.unnameAlarms();
+      await loseTableTwice(script);
     },
   },
   {

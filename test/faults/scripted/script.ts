@@ -36,7 +36,8 @@ class Script {
     this.world = world;
     this.clock = world.cloud.clock;
     this.harness = new simulation.Harness(world, audit, seed);
-    this.harness.beforeWrite = (operation, role) => [...this.#interceptors].map((each) => each(operation, role)).find(Boolean);
+    this.harness.beforeWrite = (operation, role) =>
+      [...this.#interceptors].map((each) => each(operation, role)).find(Boolean);
     const { onWarning } = world.controlPlane;
     world.controlPlane.onWarning = (message, fields) => {
       this.warnings.push({ message, ...fields });
@@ -155,6 +156,12 @@ class Script {
   /** For a wrong outcome that no checker looks for. */
   failIf(wrong, rule, what) {
     this.harness.checker.about("The script")(!wrong, rule, what);
+  }
+
+  /** Makes them as format 1 wrote them, with no name of the service. */
+  unnameAlarms() {
+    for (const alarm of this.workload().region.alarms.all.values())
+      alarm.description = alarm.description.replace(/ for [\w/-]+;/, ";");
   }
 
   loseTable() {

@@ -80,9 +80,7 @@ export const WAKER = [
   },
   {
     name: "all the waker's tasks die, and the new ones are slow to start",
-    guards: [
-      { file: "shared/controllers/sweep/waker.ts", find: "sleepers.length === 0", replace: "true" },
-    ],
+    guards: [{ file: "shared/controllers/sweep/waker.ts", find: "sleepers.length === 0", replace: "true" }],
     breaks: /^rule 2: .*stayed at zero with no healthy waker/,
     async run(script) {
       await untilAsleepForLong(script);
