@@ -6,7 +6,6 @@ import type { DecisionInput, ServiceInstance } from "../input.ts";
 import type { Demand, DemandSource, Idle } from "../interfaces.ts";
 import { IDLE } from "../interfaces.ts";
 import type { Ask, Blocker, Cause, Wanted } from "../step.ts";
-import { frontLingersUntil } from "./covers.ts";
 
 type Rule = (service: ServiceInstance, input: DecisionInput) => Blocker | Ask | undefined;
 
@@ -53,13 +52,7 @@ export function frontOrCoverUnproven(service: ServiceInstance, input: DecisionIn
   const proof = service.front.prove(service, input);
   if (!("cover" in proof)) return proof;
   const { cover } = proof;
-  if (!cover) return undefined;
-  const frontLeavesAt = frontLingersUntil(cover);
-  if (input.now < frontLeavesAt) {
-    const message = `${cover.state.name} has only just woken, and its own waker may still get requests.`;
-    return { ...why("CoverScalingUp", message), recheckAt: frontLeavesAt };
-  }
-  return firstOf(idleVerdicts(service, input), (idle) => idle.checkCover?.(cover));
+  return cover && firstOf(idleVerdicts(service, input), (idle) => idle.checkCover?.(cover));
 }
 
 /** For a service that nothing blocks: why it sleeps, and which spoke serves its requests. */

@@ -1,6 +1,5 @@
-import { MINUTE, SECOND } from "../../../shared/api/time.ts";
-import { isWakerInFront } from "../../../sim/safety/facts.ts";
-import { COPIED_RULE, EU, US } from "./script.ts";
+import { MINUTE } from "../../../shared/api/time.ts";
+import { EU, US } from "./script.ts";
 
 const COVER = { spoke: US };
 
@@ -80,37 +79,6 @@ export const COVERS = [
       script.inject({ do: "noCapacity", spoke: EU, for: "8m" }, { do: "wakerTableDown", spoke: EU, for: "8m" });
       script.loseTable();
       await script.runFor(8 * MINUTE);
-    },
-  },
-  {
-    name: "a quiet spoke could spill to one that has only just woken",
-    setUp: { ...COPIED_RULE, spills: { [EU]: [], [US]: [EU] } },
-    guards: [{ file: "shared/cycle/rules/demand.ts", find: "input.now < frontLeavesAt", replace: "false" }],
-    breaks: /^rule 10: .*spilled a burst to a waker/,
-    async run(script) {
-      script.inject({ do: "setTraffic", spoke: US, requestsPerMinute: 2 });
-      await script.untilPhase("Asleep");
-      script.inject({ do: "setTraffic", requestsPerMinute: 0 });
-      await script.runFor(5 * MINUTE);
-      // The woken spoke's load balancer is as slow to drop a rule as it may be, and the other's is quick to add one.
-      for (const [spoke, lagMs] of [
-        [EU, 30 * SECOND],
-        [US, 0],
-      ]) {
-        const { elb } = script.workload({ spoke }).region;
-        const rulesInForce = elb.rulesInForce.bind(elb);
-        elb.rulesInForce = (listener) => rulesInForce(listener, lagMs);
-      }
-      script.inject(
-        { do: "editClaim", spec: { spill: { belowRequestsPerMinute: 10 } } },
-        { do: "sendRequests", spoke: EU },
-      );
-      await script.until("the other's waker to be in front", () => isWakerInFront(script.workload({ spoke: US })));
-      const { requests } = script.harness;
-      const before = requests.refused;
-      script.inject({ do: "sendRequests", spoke: US, count: 5 });
-      await script.runFor(10 * SECOND);
-      script.failIf(requests.refused > before, 10, "spilled a burst to a waker, which turned some of it away");
     },
   },
   {
