@@ -150,6 +150,7 @@ export class Owner {
   evictWaker(): void {
     const { region, group } = this.#workload;
     const targets = joinedTargets(group);
+    this.#history.evicted.push(...targets.map(({ id }) => id));
     this.#change(() => {
       for (const target of targets) deregister(region.place, group, target);
     });

@@ -42,6 +42,8 @@ export interface ServiceHistory {
   attached: Set<string>;
   /** When one of the waker's tasks last ended. */
   wakerEndedAt: number;
+  /** The addresses of the waker's tasks that ECS has taken out of the service's group since its route was attached. */
+  evicted: string[];
   /** The owner's listener rules when ebb last added one. */
   mirrored?: string;
   /** When anything but a timely write of ebb's last changed each of these. */
@@ -74,6 +76,7 @@ export function newHistory(minimum: number, announced: ServiceHistory["announced
     probePaths: new Set(),
     attached: new Set(),
     wakerEndedAt: never,
+    evicted: [],
     changedAt: { count: never, scaling: never, tasks: never, rules: never },
     unansweredAt: never,
     lastStoppedAt: never,

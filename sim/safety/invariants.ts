@@ -99,7 +99,10 @@ export class InvariantChecker {
     if (origin.late) history.changedAt.rules = this.#now;
     const joined = route.wakerGroupArn === workload.group.arn;
     if (route.attachedAt !== undefined) {
-      if (joined && !history.attached.has(route.wakerGroupArn)) this.#frontAdded(origin, workload);
+      if (joined && !history.attached.has(route.wakerGroupArn)) {
+        history.evicted = [];
+        this.#frontAdded(origin, workload);
+      }
       history.attached.add(route.wakerGroupArn);
     } else if (history.attached.delete(route.wakerGroupArn) && joined) {
       if (origin.late) this.exposed(workload);

@@ -20,6 +20,8 @@ const DEMAND_KEPT_MS = 3 * MINUTE + ONE_SWEEP_MS;
 // A wake waits this long for a dependency at most, and the sweep searches this often for a sleeper that no record names.
 export const DEPENDENCY_MS = 5 * MINUTE;
 const UNGUARDED_MS = 4 * MINUTE;
+// A task reads its group again once two health checks, and perhaps the first, have failed to come.
+const REJOINS_MS = 3 * MINUTE;
 const REPLACED_MS = 3 * MINUTE;
 
 const READ_BY_EVERY_PASS: Struck[] = ["hub ecs", "hub appScaling", "hub elb"];
@@ -31,6 +33,8 @@ interface BadState {
   patienceMs: number;
   /** What its repair needs besides the hub and the APIs that every pass reads in the service's own spoke. */
   needs?: "demand" | "waker" | "otherSpokes";
+  /** The waker repairs it alone, with neither the hub, events nor its table. */
+  byWaker?: boolean;
 }
 
 /** Checks that what a fault or an owner leaves wrong is put right in time, once the hub can work. */
@@ -56,7 +60,10 @@ export class LivenessChecker extends RunChecker {
       const since = new Map(badStates.map(({ what }) => [what, before?.get(what) ?? now]));
       if (this.#awaitsDependency(workload) || this.#isStray(workload)) this.#awaitedAt.set(workload, now);
       for (const bad of badStates) {
-        const from = Math.max(since.get(bad.what) ?? now, this.hubWorksFrom(workload, bad.needs));
+        const worksFrom = bad.byWaker
+          ? this.run.conditions.struckUntil("waker", workload.spoke)
+          : this.hubWorksFrom(workload, bad.needs);
+        const from = Math.max(since.get(bad.what) ?? now, worksFrom);
         const waitedUntil = Math.min(
           Math.max(from, this.run.commits.emptiedAt) + DEPENDENCY_MS,
           this.#awaitedAt.get(workload) ?? from,
@@ -128,6 +135,8 @@ export class LivenessChecker extends RunChecker {
         patienceMs: UNGUARDED_MS,
         needs: "waker",
       });
+    if (stopped && this.#isEvicted(workload))
+      badStates.push({ rule: 2, what: "stayed at zero with its waker evicted", patienceMs: REJOINS_MS, byWaker: true });
     never(lifted, 6, "had its scaling minimum lifted with no waker in front");
     never(
       diverted && ["Awake", "WouldSleep"].includes(this.#stateOf(workload)?.cycle.phase ?? "Awake"),
@@ -155,6 +164,14 @@ export class LivenessChecker extends RunChecker {
       "otherSpokes",
     );
     return badStates;
+  }
+
+  /** A task that was taken out of the group still runs, and none is in it. */
+  #isEvicted(workload: Workload): boolean {
+    const { attached, evicted } = this.run.checker.history(workload);
+    if (evicted.length === 0 || !attached.has(workload.group.arn) || isDiverted(workload)) return false;
+    const running = this.run.world.controlPlane.spokes.get(workload.spoke)?.waker.running ?? [];
+    return running.some(({ address }) => evicted.includes(address));
   }
 
   #unreported(workload: Workload): BadState[] {

@@ -68,14 +68,11 @@ export const WAKER = [
   {
     name: "ECS evicts the waker while the hub is down",
     guards: [{ file: "shared/waker/registration.ts", find: "if (!own) {", replace: "if (!own && !this.checkedAt) {" }],
-    breaks: /^rule 2: .*the waker did not come back by itself/,
+    breaks: /^rule 2: .*stayed at zero with its waker evicted/,
     async run(script) {
       await script.untilPhase("Asleep");
       script.inject({ do: "hubDown", for: "5m" }, { do: "evictWaker" });
-      await script.runFor(3 * MINUTE);
-      script.inject({ do: "sendRequests" });
-      await script.runFor(MINUTE);
-      script.failIf(script.harness.requests.lost > 0, 2, "the waker did not come back by itself");
+      await script.runFor(4 * MINUTE);
     },
   },
   {
