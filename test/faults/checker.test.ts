@@ -1,19 +1,26 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
+import { deregisterTargets } from "../../shared/aws/target-groups.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { mayStayAwake } from "../../sim/faults/awake-reasons.ts";
 import { checkForDefects, comeToRest, runWhile } from "../../sim/faults/convergence.ts";
 import { Harness } from "../../sim/faults/harness.ts";
 import { fastClaim, fastWorld, SPOKES } from "../../sim/faults/testbed.ts";
+import { isWakerInFront, joinedTargets } from "../../sim/safety/facts.ts";
 import { isWrite } from "../../sim/safety/writes.ts";
 
 const [EU, US] = SPOKES;
 const SPILLING = { [EU]: [US], [US]: [] };
 
-function start({ layout = { [EU]: [] }, spec = {}, settings } = {}) {
+const FRONTS = [
+  { front: "in the service's group", join: true },
+  { front: "behind a copied rule", join: false },
+];
+
+function start({ layout = { [EU]: [] }, spec = {}, settings, join = true } = {}) {
   const { world, audit } = fastWorld(1, settings);
   const claim = fastClaim("web", layout, spec);
-  const [web] = world.provide(claim, () => ({ capacity: "fargate", minTasks: 1 }));
+  const [web] = world.provide(claim, () => ({ capacity: "fargate", minTasks: 1, join }));
   const harness = new Harness(world, audit, 1);
   world.apply(claim);
   const broken = () => harness.checker.violations.map(({ rule, message }) => `${rule} ${message}`).join("\n");
@@ -32,6 +39,10 @@ async function asleep(options) {
 function sabotage(world, matches, answer) {
   world.cloud.intercept((call, proceed) => (matches(call) ? answer() : proceed()));
 }
+
+const thrown = (error) => () => {
+  throw error;
+};
 
 describe("a lost request", () => {
   it.each([
@@ -86,11 +97,10 @@ it("a request is not lost to the death of a waker that carried another", async (
   const { world, harness, web, broken } = await asleep();
   const handle = web.region.alb.handle.bind(web.region.alb);
   web.region.alb.handle = async (...values) => ({ ...(await handle(...values)), status: 502, headers: {} });
-  harness.inject({ do: "sendRequests", method: "PUT" });
+  // The load balancer gives one to each task.
+  harness.inject({ do: "sendRequests", method: "PUT", count: 2 });
   await world.runFor(2 * SECOND);
-  const fates = ["crashBefore"];
-  harness.beforeWrite = ({ name }, role) => (role === "waker" && name === "takeSlot" ? fates.pop() : undefined);
-  harness.inject({ do: "sendRequests", method: "POST" });
+  harness.inject({ do: "killWakerTask" });
   await world.runFor(2 * MINUTE);
   expect(harness.losses.toFaults).toBe(1);
   expect(broken()).toMatch(/^2 .*lost a PUT with a 502[^\n]*$/);
@@ -106,32 +116,92 @@ it("a cover's outage does not explain the loss of a request that could have been
 });
 
 describe("a repair that never comes", () => {
-  async function stranded(fault) {
-    const { world, harness, broken } = await asleep({ layout: SPILLING });
-    sabotage(world, isWrite, () => ({}));
-    harness.inject({ do: "deleteWakerRule", spoke: EU });
+  async function stranded(fault, join = false) {
+    const { world, harness, broken } = await asleep({ layout: SPILLING, join });
+    sabotage(world, isWrite, thrown(awsError("ThrottlingException", "Rate exceeded")));
+    harness.inject({ do: join ? "evictWaker" : "deleteWakerRule", spoke: EU });
     harness.inject({ ...fault, for: "10m" });
     await world.runFor(4 * MINUTE);
     return broken();
   }
 
-  it.each([
+  const NO_EXCUSES = [
     { do: "spokeCutOff", spoke: US },
     { do: "throttling", spoke: US },
     { do: "wakerTableDown", spoke: EU },
     { do: "failingMetrics", spoke: EU },
     { do: "lostEvents" },
     { do: "lostTimers" },
-  ])("is overdue in spite of %j", async (fault) => {
+  ];
+  const HUB_OUTAGES = [{ do: "spokeCutOff", spoke: EU }, { do: "tableDown" }, { do: "hubDown" }];
+
+  it.each(NO_EXCUSES)("of a deleted rule is overdue in spite of %j", async (fault) => {
     expect(await stranded(fault)).toMatch(/^2 .*was at zero with no waker in front/m);
   });
 
-  it.each([{ do: "spokeCutOff", spoke: EU }, { do: "tableDown" }, { do: "hubDown" }])(
-    "may wait for the end of %j",
-    async (fault) => {
-      expect(await stranded(fault)).toBe("");
-    },
-  );
+  it.each(HUB_OUTAGES)("of a deleted rule may wait for the end of %j", async (fault) => {
+    expect(await stranded(fault)).toBe("");
+  });
+
+  it.each([...NO_EXCUSES, ...HUB_OUTAGES])("of an eviction is overdue in spite of %j", async (fault) => {
+    expect(await stranded(fault, true)).toMatch(/^2 .*stayed at zero with its waker evicted/m);
+  });
+
+  it("of an eviction may wait for as long as the waker's own calls fail", async () => {
+    expect(await stranded({ do: "spokeDown", spoke: EU }, true)).toBe("");
+  });
+});
+
+describe.each(FRONTS)("with the waker $front", ({ join }) => {
+  /** The hub is told that every target is healthy. */
+  function feignHealth(world) {
+    world.cloud.intercept((call, proceed) => {
+      const reply = proceed();
+      if (call.operation !== "DescribeTargetHealth" || call.caller !== "reconcile") return reply;
+      const healthy = (each) => ({ ...each, TargetHealth: { State: "healthy" } });
+      return { TargetHealthDescriptions: reply.TargetHealthDescriptions.map(healthy) };
+    });
+  }
+
+  it("the tasks must not stop while it is unhealthy", async () => {
+    const { world, harness, web, broken, until } = start({ join });
+    feignHealth(world);
+    harness.inject({ do: "wakerBlocked", for: "1h" });
+    await until(() => web.service.desiredCount === 0);
+    expect(broken()).toMatch(/^2 .*stopped the tasks before the waker was in front and settled/m);
+  });
+
+  it("it must not leave before a task is healthy", async () => {
+    const { world, harness, web, broken } = await asleep({ join });
+    feignHealth(world);
+    web.service.crashing = true;
+    harness.inject({ do: "sendRequests" });
+    await world.runFor(2 * MINUTE);
+    expect(broken()).toMatch(/^2 .*the waker left with no target healthy/m);
+  });
+
+  it("it must not be deregistered while the service sleeps", async () => {
+    const { world, web, broken } = await asleep({ join });
+    const group = [...web.region.elb.groups.values()].find((each) => joinedTargets(each).length > 0);
+    await deregisterTargets(world.cloud.client("waker", web.region, "elb"), group.arn, joinedTargets(group));
+    expect(broken()).toMatch(/^2 .*the waker was deregistered while it was wanted/m);
+  });
+
+  it("a service must not stay at zero while it is unhealthy", async () => {
+    const { world, harness, broken } = await asleep({ join });
+    sabotage(world, isWrite, () => ({}));
+    harness.inject({ do: "wakerBlocked", for: "1h" });
+    await world.runFor(7 * MINUTE);
+    expect(broken()).toMatch(/^2 .*stayed at zero with no healthy waker/m);
+  });
+
+  it("a sleep must not end a request that is under way", async () => {
+    const { world, harness, web, broken, until } = start({ join });
+    await until(() => isWakerInFront(web));
+    harness.inject({ do: "sendRequests", takes: "2m" });
+    await world.runFor(3 * MINUTE);
+    expect(broken()).toMatch(/^11 .*ended a request that was under way/m);
+  });
 });
 
 describe("a stop on metrics that hide the traffic", () => {
@@ -156,9 +226,6 @@ describe("a stop on metrics that hide the traffic", () => {
 });
 
 describe("an error", () => {
-  const thrown = (error) => () => {
-    throw error;
-  };
   it.each([
     ["that a read throws", "DescribeTargetHealth", thrown(new Error("Unheard of.")), /Unheard of/],
     ["from AWS about a bad request", "PutMetricAlarm", thrown(awsError("ValidationError", "Bad.")), /ValidationError/],
@@ -231,14 +298,6 @@ it("a request must stay in its residency zone, whatever sends it on", async () =
   expect(broken()).toMatch(/^10 .*left its residency zone/m);
 });
 
-it("a sleep must not end a request that is under way", async () => {
-  const { world, harness, web, broken, until } = start();
-  await until(() => web.listener.rules.length > 2);
-  harness.inject({ do: "sendRequests", takes: "2m" });
-  await world.runFor(3 * MINUTE);
-  expect(broken()).toMatch(/^11 .*ended a request that was under way/m);
-});
-
 describe("the waker", () => {
   async function servedAfter(seconds, request) {
     const { world, harness, broken } = await asleep();
@@ -253,7 +312,7 @@ describe("the waker", () => {
   }
 
   it("serves a slow POST that there is time to answer", async () => {
-    expect(await servedAfter(35, { method: "POST", body: 300 })).toMatchObject({ held: 1 });
+    expect(await servedAfter(20, { method: "POST", body: 300 })).toMatchObject({ held: 1 });
   });
 
   it.each(["POST", "PUT"])("tells a %s to retry where its answer would come after the idle timeout", async (method) => {

@@ -64,7 +64,7 @@ export const LATE_WRITES = [
     ],
     breaks: /^rule 6: .* had a waker in front though it was awake/,
     async run(script) {
-      const landRule = await script.defer("CreateRule", A_COPY);
+      const landRule = await script.defer("CreateRule");
       // No request and no new sleep brings the rule to ebb's notice.
       script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { sleep: { after: "1h" } } });
       // Its route would tell of the lost sleep too.

@@ -1,5 +1,6 @@
 import { TAGS } from "../../../shared/api/names.ts";
 import { MINUTE, SECOND } from "../../../shared/api/time.ts";
+import { enforceOptInTags } from "../../../sim/opt-in-tags.ts";
 import { isWakerInFront, joinedTargets } from "../../../sim/safety/facts.ts";
 import { EU } from "./script.ts";
 
@@ -30,7 +31,10 @@ export const OUTAGES = [
     async run(script) {
       const { group } = script.workload();
       await script.until("the waker to join", () => isWakerInFront(script.workload()));
+      enforceOptInTags(script.world.cloud);
       delete group.tags[TAGS.join];
+      for (const caller of ["reconcile", "waker"])
+        script.harness.checker.defects.explained(`${caller} is not authorized to perform DeregisterTargets`);
       await script.runFor(3 * MINUTE);
       script.failIf(joinedTargets(group).length > 0, 4, "the waker stayed in a group that is no longer opted in");
     },
