@@ -1,9 +1,14 @@
 import { type Clock, SECOND } from "../api/time.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Exchange, RequestHead } from "./exchange.ts";
 import type { Held, Limits } from "./limits.ts";
 import type { Targets } from "./targets.ts";
 
 const POLL_MS = SECOND;
+const SMALL_BODY_BYTES = 8192;
+
+function mayBeLarge(head: RequestHead | undefined): boolean {
+  return head?.hasBody === true && !(Number(head.header("content-length")) <= SMALL_BODY_BYTES);
+}
 
 interface Waiting extends Held {
   until: number;
@@ -34,7 +39,12 @@ export class Hold {
         this.#limits.release(this.#service, request);
         resolve(released);
       };
-      const request: Waiting = { until, release: () => end(true), refuse: () => end(false) };
+      const request: Waiting = {
+        until,
+        large: mayBeLarge(exchange.head),
+        release: () => end(true),
+        refuse: () => end(false),
+      };
       if (exchange.closed || this.#clock.now() >= until || !this.#limits.hold(this.#service, request))
         return resolve(false);
       this.#waiting.add(request);

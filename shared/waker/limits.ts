@@ -1,7 +1,12 @@
 import type { WakerContext } from "./context.ts";
 
+// They take about 150 MB, whatever the limits in ebb.yaml.
+const MOST_LARGE_HELD = 2000;
+
 /** A request that waits. `refuse` ends its wait. */
 export interface Held {
+  /** Node reads up to 64 KB of a body before it can be told to wait. */
+  large: boolean;
   refuse(): void;
 }
 
@@ -13,6 +18,7 @@ export class Limits {
   readonly #held = new Map<string, Set<Held>>();
   open = 0;
   #heldInAll = 0;
+  #largeHeld = 0;
 
   constructor(limits: WakerContext["limits"], tasks: () => number) {
     this.#limits = limits;
@@ -39,6 +45,7 @@ export class Limits {
   hold(service: string, request: Held): boolean {
     const own = this.#held.get(service) ?? new Set();
     if (own.size >= this.#share(this.#limits.holdsPerService)) return false;
+    if (request.large && this.#largeHeld >= MOST_LARGE_HELD) return false;
     if (this.#heldInAll >= this.#share(this.#limits.holdsPerSpoke)) {
       const fullest = [...this.#held.values()].reduce((most, each) => (each.size > most.size ? each : most), own);
       if (fullest.size <= own.size + 1) return false;
@@ -46,13 +53,16 @@ export class Limits {
     }
     this.#held.set(service, own.add(request));
     this.#heldInAll++;
+    this.#largeHeld += Number(request.large);
     return true;
   }
 
   release(service: string, request: Held): void {
     const own = this.#held.get(service);
-    if (own?.delete(request)) this.#heldInAll--;
-    if (own?.size === 0) this.#held.delete(service);
+    if (!own?.delete(request)) return;
+    this.#heldInAll--;
+    this.#largeHeld -= Number(request.large);
+    if (own.size === 0) this.#held.delete(service);
   }
 
   #share(limit: number): number {

@@ -55,6 +55,12 @@ function asleepAlarm(state: ServiceState, discovery: Discovery): Omit<AlarmSpec,
   };
 }
 
+/** Should the table be lost, an alarm is all that leads the hub to a pool that may still be tagged. */
+function leadsToPool({ discovery, lastSleep, pendingWrites }: ServiceState): boolean {
+  const marked = discovery?.raisedPools?.length && pendingWrites.resource?.answered === false;
+  return Boolean(marked || (lastSleep?.stop && discovery?.pools.length));
+}
+
 export function alarmActions(service: ServiceInstance, input: DecisionInput): AlarmAction[] {
   const { state, seen } = service;
   const { id, claim } = input;
@@ -72,8 +78,9 @@ export function alarmActions(service: ServiceInstance, input: DecisionInput): Al
   );
 
   const outdated = wanted.filter((alarm) => versionOf(present.get(alarm.name)) !== versionOf(alarm));
+  const spared = !managed && leadsToPool(state) ? names.idle : undefined;
   const unwanted = Object.values(names).filter(
-    (name) => present.has(name) && !wanted.some((each) => each.name === name),
+    (name) => present.has(name) && name !== spared && !wanted.some((each) => each.name === name),
   );
   return [
     ...outdated.map((alarm) => ({ type: "putAlarm", alarm }) as const),
