@@ -38,7 +38,7 @@ export class Http2Exchange extends BaseExchange {
   declare readonly head: RequestHead;
   readonly #stream: ServerHttp2Stream;
   readonly #raw: RawHeaders;
-  readonly #ending: Ending | undefined;
+  readonly #ending: Ending;
   readonly #pool: Http2Pool;
   #resetCode: number = NGHTTP2_INTERNAL_ERROR;
   #interimAnswers = 0;
@@ -54,14 +54,15 @@ export class Http2Exchange extends BaseExchange {
     super(head, head.hasBody ? new RequestBody(stream) : undefined);
     this.#stream = stream;
     this.#raw = raw;
-    this.#ending = head.hasBody ? watchEnding(stream) : undefined;
+    this.#ending = watchEnding(stream, () => {
+      // Otherwise the application has yet to read the rest of the body.
+      if (!this.#answerSent || !this.#ending.complete) stream.destroy();
+    });
     this.#pool = pool;
-    // A stream that is reset with bytes unread or unwritten does not close by itself.
-    stream.on("aborted", () => process.nextTick(() => stream.destroy()));
     stream.on("close", () => {
       if (!this.#answerSent) this.clientLeft();
-      else if (this.#ending?.complete === false) this.attempt?.abandon();
-      else this.attempt?.complete();
+      else if (this.#ending.complete) this.attempt?.complete();
+      else this.attempt?.abandon();
     });
   }
 
@@ -82,6 +83,7 @@ export class Http2Exchange extends BaseExchange {
     if (stream.readableFlowing !== null) this.body?.discard();
   }
 
+  /** Never with NO_ERROR: with bytes unwritten, that and a later `destroy` send Node into an endless loop. */
   protected resetClient(): void {
     this.#stream.close(this.#resetCode);
   }
@@ -117,7 +119,7 @@ export class Http2Exchange extends BaseExchange {
       cause = error;
     });
     upstream.on("close", closed);
-    // A stream that is reset with bytes unread or unwritten does not close by itself.
+    // With a part of the upload unwritten, it would never close by itself.
     upstream.on("end", () => upstream.closed && upstream.destroy());
     upstream.on("aborted", () => attempt.over || this.body?.stop());
     upstream.on("headers", (_headers: unknown, _flags: number, raw?: RawHeaders) => {
@@ -127,10 +129,9 @@ export class Http2Exchange extends BaseExchange {
     upstream.on("response", (_headers: unknown, flags: number, raw?: RawHeaders) =>
       this.#passAnswer(upstream, answer, raw ?? [], (flags & NGHTTP2_FLAG_END_STREAM) !== 0, attempt),
     );
-    const ending = this.#ending;
-    if (ending) {
-      passTrailers(ending, upstream);
-      this.body?.sendTo(upstream, () => ending.complete && upstream.end());
+    if (this.body) {
+      passTrailers(this.#ending, upstream);
+      this.body.sendTo(upstream, () => this.#ending.complete && upstream.end());
     }
     return upstream;
   }
@@ -187,7 +188,7 @@ export class Http2Exchange extends BaseExchange {
       this.body?.discard();
       upstream.destroy();
       // Node sends trailers in an immediate of its own, which must come first.
-      if (!this.#ending?.complete) setImmediate(() => this.#stream.close());
+      if (!this.#ending.complete) setImmediate(() => this.#stream.close());
     };
     if (upstream.closed) stopUpload();
     else upstream.once("aborted", () => process.nextTick(stopUpload)).once("close", stopUpload);

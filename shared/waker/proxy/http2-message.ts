@@ -62,12 +62,18 @@ export interface Ending {
   trailers: RawHeaders;
 }
 
-/** Node emits `end` after a reset too. Only END_STREAM ends the data of a stream that is still open. */
-export function watchEnding(stream: Http2Stream): Ending {
+/**
+ * Node emits `end` after a reset too: only END_STREAM ends the data of a stream that is still open. And it emits no
+ * `close` for a stream that is reset without an error while bytes are unread or unwritten; `onClosed` hears of that.
+ */
+export function watchEnding(stream: Http2Stream, onClosed?: () => void): Ending {
   const ending: Ending = { complete: stream.endAfterHeaders || stream.state.remoteClose === 1, trailers: [] };
   const push = stream.push;
   stream.push = (chunk: Buffer | null): boolean => {
-    if (chunk === null && !stream.closed && !stream.destroyed) ending.complete = true;
+    if (chunk === null && !stream.destroyed) {
+      if (!stream.closed) ending.complete = true;
+      else if (onClosed) process.nextTick(onClosed);
+    }
     return push.call(stream, chunk);
   };
   stream.on("trailers", (_headers: unknown, _flags: number, raw?: RawHeaders) => {

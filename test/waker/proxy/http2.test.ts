@@ -140,6 +140,15 @@ describe("a stream", () => {
     expect([ends.client.rstCode, await ends.waker.delivery()]).toEqual([code, { kind: "done" }]);
   });
 
+  it("is over when the client resets it without an error, with the end of its answer unsent", async () => {
+    const app = await http2App((stream) => stream.end("more than the window"));
+    const waker = await proxy("http2", app);
+    const client = dialHttp2(waker, { settings: { initialWindowSize: 1 } }).request({ ":path": "/" });
+    await until(() => client.readableLength > 0);
+    client.close();
+    expect([await waker.delivery(), waker.exchanges[0].closed]).toEqual([{ kind: "done" }, true]);
+  });
+
   it("does not wait behind others when the application's connection is full", async () => {
     const streams = [];
     const app = await http2App((stream) => streams.push(stream), { settings: { maxConcurrentStreams: 2 } });
