@@ -173,8 +173,10 @@ export class Waker {
     for (const route of this.#stopping ? [] : routes) {
       if (route.attachedAt === undefined || !route.settings || this.#current.has(route.wakerGroupArn)) continue;
       const port = this.#freePort();
-      if (port === undefined)
-        return this.#context.telemetry.warn("The waker has no port left.", { claim: route.claim });
+      if (port === undefined) {
+        this.#context.telemetry.warn("The waker has no port left.", { claim: route.claim });
+        return;
+      }
       const registration = new Registration(this.#context, this.#around, route, route.settings, port);
       this.#registrations.set(port, registration);
       this.#current.set(route.wakerGroupArn, registration);

@@ -40,7 +40,7 @@ export class LivenessChecker extends RunChecker {
   /** When the table last lacked the service's claim, and when it last waited for a dependency or to be found. */
   readonly #uninformedAt = new Map<Workload, number>();
   readonly #awaitedAt = new Map<Workload, number>();
-  readonly #uids = new Map<Workload, string | undefined>();
+  readonly #enrolments = new Map<Workload, string>();
   readonly #outages = new Outages();
   readonly #since = new Map<Workload, Map<string, number>>();
 
@@ -160,9 +160,10 @@ export class LivenessChecker extends RunChecker {
   #unreported(workload: Workload): BadState[] {
     const claim = this.run.checker.claimOf(workload);
     const record = claim && this.run.commits.records.get(claimId(claim));
-    // A claim that was deleted and made again between two polls has seen nothing of the service.
-    const renewed = this.#uids.get(workload) !== claim?.metadata.uid;
-    this.#uids.set(workload, claim?.metadata.uid);
+    // A claim that was made again between two polls, or named the service again, has seen nothing of it.
+    const enrolment = `${claim?.metadata.uid} ${this.#stateOf(workload)?.cycle.since}`;
+    const renewed = this.#enrolments.get(workload) !== enrolment;
+    this.#enrolments.set(workload, enrolment);
     const watched = !renewed && this.#stateOf(workload)?.cycle.phase === "Awake" && this.#isEnforced(workload);
     const seen = (from: number, until: number): boolean =>
       Math.max(from, this.hubWorksFrom(workload), this.run.commits.emptiedAt) + ONE_SWEEP_MS < until;
