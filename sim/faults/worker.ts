@@ -125,7 +125,11 @@ export class Worker {
     const slow = conditions.strikes("slowCalls", operation.spoke);
     if (slow || operation.writes || rng.chance(SLOW_READ_SHARE))
       await clock.sleep(rng.within(slow ? SLOW_MS : LATENCY_MS));
-    if (clock.now() < this.#stalledUntil) await clock.sleep(this.#stalledUntil - clock.now());
+    if (clock.now() < this.#stalledUntil) {
+      // The stall may have begun in a call that the last invocation left running.
+      this.#harmed = true;
+      await clock.sleep(this.#stalledUntil - clock.now());
+    }
     if (this.#dead) return never();
     if (slow) this.struck(operation, "slowed");
     if (this.#isCutOff(operation)) {
