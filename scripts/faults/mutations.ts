@@ -33,6 +33,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "a wake overwrites the owner's count",
     rule: 4,
+    trySeed: 38,
     file: "shared/targets/ecs-service/restore.ts",
     find: "restoreSteps(owed(service, restore), ecs,",
     replace: "restoreSteps(owed(service, restore), { ...ecs, desiredCount: 0 },",
@@ -40,6 +41,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "an autoscaler's count of 0 is taken for a person's",
     rule: 2,
+    trySeed: 5,
     file: "shared/targets/ecs-service/scaled-to-zero.ts",
     find: "scaling?.min !== 0",
     replace: "true",
@@ -47,6 +49,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "a late event brings back an old claim",
     rule: 4,
+    trySeed: 5,
     file: "shared/controllers/claim/claim-changes.ts",
     find: "if (record && !isNews(change, record)) continue;",
     replace: "",
@@ -75,6 +78,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "a pause does not wake",
     rule: 8,
+    trySeed: 5,
     file: "shared/cycle/rules.ts",
     find: "  unmanaged,\n  // The claim has changed",
     replace: "  // The claim has changed",
@@ -82,6 +86,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "a pause is lost with the table",
     rule: 8,
+    trySeed: 74,
     file: "shared/store/overrides.ts",
     find: 'if (stored?.kind !== "overrides") return copy;',
     replace: 'if (stored?.kind !== "overrides") return undefined;',
@@ -110,6 +115,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "the waker never wakes a service itself",
     rule: 9,
+    trySeed: 60,
     file: "shared/waker/demand.ts",
     find: "await selfWake(this.#context, route, since)",
     replace: "false",
@@ -120,13 +126,6 @@ export const MUTATIONS: Mutation[] = [
     file: "shared/fronts/waker/observe.ts",
     find: "filter(isHealthyTask)",
     replace: 'filter(({ state }) => state === "healthy")',
-  },
-  {
-    name: "a copied rule does not wait for the waker to be healthy",
-    rule: 2,
-    file: "shared/fronts/waker/rule-plan.ts",
-    find: "    awaitHealth(binding);",
-    replace: "",
   },
   {
     name: "the waker never waits",
@@ -159,6 +158,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "a host that runs a job counts as empty",
     rule: 11,
+    trySeed: 10,
     file: "shared/controllers/pool/prune.ts",
     find: "!host.busy && ",
     replace: "",
@@ -166,6 +166,7 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "empty hosts go whatever their zone",
     rule: 11,
+    trySeed: 14,
     file: "shared/controllers/pool/guards.ts",
     find: 'group.suspended.includes("AZRebalance")',
     replace: "true",

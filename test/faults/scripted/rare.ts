@@ -1,4 +1,4 @@
-import { MINUTE } from "../../../shared/api/time.ts";
+import { MINUTE, SECOND } from "../../../shared/api/time.ts";
 import { COPIED_RULE, EU, US } from "./script.ts";
 
 /** Few fuzz runs reach these guards, so each has a script in place of a mutation. */
@@ -132,6 +132,19 @@ export const RARE = [
       script.inject({ do: "lostEvents", for: "35s" }, { do: "sendRequests" });
       await script.atNext("putSelfWake", () => "crashBefore");
       await script.runFor(5 * MINUTE);
+    },
+  },
+  {
+    name: "requests come as a sleep begins behind a copied rule, before the waker's first health check",
+    setUp: COPIED_RULE,
+    guards: [{ file: "shared/fronts/waker/rule-plan.ts", find: "    awaitHealth(binding);", replace: "" }],
+    breaks: /^rule 2: .*lost a GET with a 503/,
+    async run(script) {
+      script.world.cloud.assumptions.firstHealthCheckMs = [30 * SECOND, 30 * SECOND];
+      await script.atNext("CreateRule", () => undefined);
+      await script.runFor(20 * SECOND);
+      script.inject({ do: "sendRequests", count: 20 });
+      await script.runFor(MINUTE);
     },
   },
   {
