@@ -56,11 +56,6 @@ export function unansweredStop(state: ServiceState, now: number): PendingWrite |
   return (isAwake(state) || currentWake(state)) && mayLandUnanswered(stop, now) ? stop : undefined;
 }
 
-/** Should the table be lost again, only what the service has in its spoke leads the hub to a pool that is still tagged. */
-export function leadsToTaggedPool({ discovery, pendingWrites }: ServiceState): boolean {
-  return Boolean(discovery?.raisedPools?.length) && pendingWrites.resource?.answered === false;
-}
-
 /** A resource that is created late is known not to exist only by a discovery that began after it could have landed. */
 export function withoutLanded(state: ServiceState, now: number): ServiceState {
   const { stop, resource } = state.pendingWrites;

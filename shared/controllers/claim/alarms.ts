@@ -7,7 +7,6 @@ import type { Discovery, ServiceState } from "../../api/state.ts";
 import { deleteAlarm, putAlarm } from "../../aws/alarms.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import type { ActionTable } from "../../cycle/interfaces.ts";
-import { leadsToTaggedPool } from "../../cycle/pending-writes.ts";
 import { hasRecentSleep, isAwake } from "../../cycle/phases.ts";
 import { unauthorized, unmanaged } from "../../cycle/rules/management.ts";
 import { alarmNames, OWN_ALARMS } from "../../demand/index.ts";
@@ -67,8 +66,7 @@ export function alarmActions(service: ServiceInstance, input: DecisionInput): Al
   const { id, claim } = input;
   const present = known(seen.alarms);
   const managed = !unmanaged(service, input);
-  if (!present || !state.discovery || !seen.service?.ok) return [];
-  if (!managed && (!isAwake(state) || leadsToTaggedPool(state))) return [];
+  if (!present || !state.discovery || !seen.service?.ok || (!managed && !isAwake(state))) return [];
 
   const specs = managed ? [...OWN_ALARMS].map(([kind, alarm]) => ({ kind, spec: alarm.spec(service, input) })) : [];
   const names = alarmNames(id, state);

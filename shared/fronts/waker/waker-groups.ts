@@ -3,7 +3,6 @@
 import type { WakerGroup } from "../../api/state.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import { settleMs } from "../../cycle/input.ts";
-import { leadsToTaggedPool } from "../../cycle/pending-writes.ts";
 import { isAwake } from "../../cycle/phases.ts";
 import { isEnforced } from "../../cycle/rules/management.ts";
 import { preflightFailure } from "../../cycle/rules/set-up.ts";
@@ -44,8 +43,9 @@ export function wakerGroupActions(service: ServiceInstance, input: DecisionInput
     (arn) => !groups.some((group) => group.appGroupArn === arn && (group.ready || group.lambda)),
   );
   const lingering = groupsSparedUntil(service, input);
-  // An alarm from format 1 does not name its service, so only the group would lead the hub to it.
-  const spared = state.lastSleep || leadsToTaggedPool(state) || lingering || !seen.routes?.ok;
+  // Should the table be lost again, the group leads the hub to a pool that is still tagged. An alarm from format 1 cannot.
+  const leadsToPool = state.discovery?.raisedPools?.length && state.pendingWrites.resource?.answered === false;
+  const spared = state.lastSleep || leadsToPool || lingering || !seen.routes?.ok;
   const unwanted = spared ? [] : groups.filter((group) => isUnwanted(group, wanted));
   const creatable = missing.length > 0 && !preflightFailure(service, input) ? missing : [];
   const routes = lingering ? [] : groups.flatMap(({ arn }) => attachedRoute(state, arn) ?? []);

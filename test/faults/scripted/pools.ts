@@ -152,7 +152,7 @@ export const POOLS = [
       await script.untilNoHosts();
       const allowUntagging = script.intercept("DeleteTags", () => "refused");
       script.inject({ do: "editClaim", spec: { mode: "Paused" } });
-      await script.atNext("DeleteAlarms", () => undefined);
+      await script.until("its alarms to go", () => script.workload().region.alarms.all.size === 0);
       await script.runFor(MINUTE);
       // As if its route had expired, so that nothing of the sleep is left to keep the service in the new record.
       script.world.controlPlane.spokes.get(EU).wakerStore.readRoute = async () => undefined;
@@ -161,16 +161,38 @@ export const POOLS = [
     },
   },
   {
+    name: "a paused service leaves its claim while the table is lost and its group is tagged with a raise",
+    setUp: { ...IN_TWO_SPOKES, ...ON_HOSTS },
+    guards: [
+      {
+        file: "shared/controllers/claim/alarms.ts",
+        find: " || (lastSleep?.stop && discovery?.pools.length)",
+        replace: "",
+      },
+    ],
+    breaks: RAISE_LEFT,
+    async run(script) {
+      await script.untilNoHosts();
+      const allowUntagging = script.intercept("DeleteTags", () => "refused");
+      script.inject({ do: "editClaim", spec: { mode: "Paused" } });
+      await script.untilPhase("Awake");
+      await script.runFor(MINUTE);
+      const { spokes } = script.harness.cluster.named("web")[0].claim.spec;
+      script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { spokes: spokes.slice(1) } });
+      allowUntagging();
+    },
+  },
+  {
     name: "the table is lost twice while a released service's group is tagged with a raise",
     setUp: { ...IN_TWO_SPOKES, ...ON_HOSTS },
-    guards: [{ file: "shared/controllers/claim/alarms.ts", find: "|| leadsToTaggedPool(state)", replace: "" }],
+    guards: [{ file: "shared/controllers/claim/alarms.ts", find: "marked || ", replace: "" }],
     breaks: RAISE_LEFT,
     run: loseTableTwice,
   },
   {
     name: "the table is lost twice while the group of a released service with alarms from format 1 is tagged",
     setUp: { ...IN_TWO_SPOKES, sizing: { capacity: "ec2", join: false } },
-    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "|| leadsToTaggedPool(state)", replace: "" }],
+    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "|| leadsToPool", replace: "" }],
     breaks: /^rule 8: .* is left with (an alarm|a raised group minimum)/,
     async run(script) {
       await script.untilPhase("Asleep");
