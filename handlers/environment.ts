@@ -18,8 +18,11 @@ export const hubEnvironment = z.object({
 
 export const wakerEnvironment = z.object({
   EBB_SPOKE: text,
+  EBB_CONCURRENCY: count,
   EBB_HOLDS_PER_SPOKE: count,
   EBB_HOLDS_PER_SERVICE: count,
+  /** On loopback, for the container's health check. */
+  EBB_READY_PORT: count,
 });
 
 export const teardownEnvironment = z.object({ EBB_SPOKE: text, EBB_SETTLE: text });

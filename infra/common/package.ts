@@ -7,8 +7,8 @@ export function packagePath(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
 }
 
-export type Lambda = "reconcile" | "sweep" | "waker" | "restore" | "teardown";
-export type Image = "bridge" | "function";
+export type Lambda = "reconcile" | "sweep" | "agent" | "restore" | "teardown";
+export type Image = "bridge" | "function" | "waker";
 export type Part = Lambda | Image | "browser" | "cli" | "lib";
 
 /** The folder of a built part: as the package ships it or, in a clone, from the source as it is now. */

@@ -65,12 +65,12 @@ export const PARTS: Record<Part, BuildOptions> = {
   browser: BROWSER_BUILD,
   reconcile: lambda("reconcile"),
   sweep: lambda("sweep"),
-  // A client waits for its cold start, which counts for more here than names in a stack trace.
-  waker: { ...lambda("waker"), minifyIdentifiers: true },
+  agent: lambda("agent"),
   restore: lambda("restore"),
   teardown: lambda("teardown"),
   bridge: deployed("bridge"),
   function: deployed("function"),
+  waker: { ...deployed("waker"), target: "node24" },
 };
 
 /**
