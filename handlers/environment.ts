@@ -25,6 +25,12 @@ export const wakerEnvironment = z.object({
   EBB_READY_PORT: count,
 });
 
+export const agentEnvironment = z.object({
+  EBB_VPC_ID: text,
+  EBB_WAKER_GROUP_ID: text,
+  EBB_LOAD_BALANCERS: text.transform((json): unknown => JSON.parse(json)).pipe(z.array(text)),
+});
+
 export const teardownEnvironment = z.object({ EBB_SPOKE: text, EBB_SETTLE: text });
 
 export function bundledConfig(bundleUrl: string): Config {

@@ -86,7 +86,7 @@ export function addStacks(scope: Construct, config: Config): void {
       network,
       spoke: new Spoke(home, "Spoke", { config, name, network, covers: [...networks.values()] }),
     });
-    home.addStackDependency(core, "The hub's bus must admit the spoke first.");
+    home.addStackDependency(core, "The hub must admit the spoke, and wake an earlier release's sleepers, first.");
     if (standby) home.addStackDependency(standby.core, "So must the standby's.");
   }
   if (!config.platform) return;

@@ -7,8 +7,10 @@ import { timeouts } from "../../shared/aws/client-settings.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { selfSignedCertificate, socketNetwork } from "../../shared/waker/proxy/index.ts";
 import { agentHandler } from "../agent.ts";
+import { agentEnvironment } from "../environment.ts";
 import { powertools } from "../powertools.ts";
 
+const settings = agentEnvironment.parse(process.env);
 // The hub waits for a reach check, and Lambda tries an event again.
 const impatient = { ...timeouts(), maxAttempts: 2 };
 // The agent never listens. It connects as the waker would.
@@ -23,6 +25,11 @@ export const handler = agentHandler(
     },
     store: new DynamoWakerStore(new DynamoDBClient(impatient), WAKER_TABLE),
     tryConnecting,
+    ingress: {
+      groupId: settings.EBB_WAKER_GROUP_ID,
+      vpcId: settings.EBB_VPC_ID,
+      loadBalancers: settings.EBB_LOAD_BALANCERS,
+    },
   },
   powertools("agent"),
 );

@@ -8,22 +8,15 @@ import { LambdaClient } from "@aws-sdk/client-lambda";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import { RESTORE_TIMEOUT_MS } from "../../shared/api/limits.ts";
 import { WAKER_TABLE } from "../../shared/api/names.ts";
-import { SECOND, systemClock } from "../../shared/api/time.ts";
+import { systemClock } from "../../shared/api/time.ts";
 import { timeouts } from "../../shared/aws/client-settings.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
+import { respondToCloudFormation } from "../custom-resource.ts";
 import { teardownEnvironment } from "../environment.ts";
 import { powertools } from "../powertools.ts";
 import { teardownHandler } from "../teardown.ts";
 
 const settings = teardownEnvironment.parse(process.env);
-
-/** If this throws, Lambda runs the function again, which is safe. */
-async function respond(url: string, response: object): Promise<void> {
-  // As bytes, so that no Content-Type is sent: the URL is signed without one.
-  const body = Buffer.from(JSON.stringify(response));
-  const reply = await fetch(url, { method: "PUT", body, signal: AbortSignal.timeout(30 * SECOND) });
-  if (!reply.ok) throw new Error(`CloudFormation's bucket answered ${reply.status}.`);
-}
 
 export const handler = teardownHandler(
   {
@@ -39,7 +32,7 @@ export const handler = teardownHandler(
       wakerStore: new DynamoWakerStore(new DynamoDBClient(timeouts()), WAKER_TABLE),
     },
     clock: systemClock,
-    respond,
+    respond: respondToCloudFormation,
   },
   powertools("teardown"),
 );

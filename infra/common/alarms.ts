@@ -9,12 +9,12 @@ import { Construct } from "constructs";
 import type { Operations } from "../../shared/api/config.ts";
 import { METRIC_NAMESPACE, OPERATIONS_ALARM_PREFIX } from "../../shared/api/names.ts";
 import type { Counter } from "../../shared/api/telemetry.ts";
-import type { Lambda } from "./package.ts";
+import type { Image, Lambda } from "./package.ts";
 
 export const EACH_MINUTE = { period: Duration.minutes(1) };
 const SILENT_MINUTES = 5;
 
-export function counter(service: Lambda, metricName: Counter): Metric {
+export function counter(service: Lambda | Image, metricName: Counter): Metric {
   const dimensionsMap = { service };
   return new Metric({ namespace: METRIC_NAMESPACE, metricName, dimensionsMap, statistic: "Sum", ...EACH_MINUTE });
 }
@@ -44,15 +44,25 @@ export class Alarms extends Construct {
 
   /** Fires when the metric has been above zero in the last five minutes. */
   onAny(name: string, metric: IMetric, description: string): void {
-    this.#add(name, metric, description, false);
+    this.#add(name, metric, description, { minutes: 1 });
+  }
+
+  /** For what is tried again at once: fires when the metric has been above zero in three of the last five minutes. */
+  onRepeated(name: string, metric: IMetric, description: string): void {
+    this.#add(name, metric, description, { minutes: 3 });
   }
 
   /** Fires when a metric that is due each minute has been missing for five. */
   onSilence(name: string, metric: IMetric, description: string): void {
-    this.#add(name, metric, description, true);
+    this.#add(name, metric, description, { minutes: SILENT_MINUTES, silence: true });
   }
 
-  #add(name: string, metric: IMetric, description: string, silence: boolean): void {
+  #add(
+    name: string,
+    metric: IMetric,
+    description: string,
+    { minutes, silence }: { minutes: number; silence?: true },
+  ): void {
     const alarmName = OPERATIONS_ALARM_PREFIX + name;
     const alarm = new Alarm(this, name, {
       alarmName,
@@ -60,7 +70,7 @@ export class Alarms extends Construct {
       metric,
       threshold: 0,
       evaluationPeriods: SILENT_MINUTES,
-      datapointsToAlarm: silence ? SILENT_MINUTES : 1,
+      datapointsToAlarm: minutes,
       comparisonOperator: silence
         ? ComparisonOperator.LESS_THAN_OR_EQUAL_TO_THRESHOLD
         : ComparisonOperator.GREATER_THAN_THRESHOLD,

@@ -7,6 +7,13 @@ import { endpointService } from "./endpoint-services.ts";
 import { closedGroup } from "./flows.ts";
 import type { NewVpc } from "./vpc.ts";
 
+const PULL_IMAGES = [
+  "ecr:GetAuthorizationToken",
+  "ecr:BatchCheckLayerAvailability",
+  "ecr:BatchGetImage",
+  "ecr:GetDownloadUrlForLayer",
+];
+
 /** The waker's endpoints, each with the only actions that it allows unless workloads also asked for the service. */
 const WAKER_CALLS: Record<string, string[]> = {
   "application-autoscaling": [
@@ -14,9 +21,19 @@ const WAKER_CALLS: Record<string, string[]> = {
     "application-autoscaling:RegisterScalableTarget",
   ],
   ec2: ["ec2:DescribeInstances"],
+  // Fargate pulls the image and writes the log through the task's own interface.
+  "ecr.api": PULL_IMAGES,
+  "ecr.dkr": PULL_IMAGES,
+  logs: ["logs:CreateLogStream", "logs:PutLogEvents"],
   // Hosts register here too.
   ecs: ["ecs:*"],
-  elasticloadbalancing: ["elasticloadbalancing:DescribeTags", "elasticloadbalancing:DescribeTargetHealth"],
+  elasticloadbalancing: [
+    "elasticloadbalancing:DescribeTargetHealth",
+    "elasticloadbalancing:RegisterTargets",
+    "elasticloadbalancing:DeregisterTargets",
+    // An earlier release's Lambda waker needs it, and the network is upgraded before that is deleted.
+    "elasticloadbalancing:DescribeTags",
+  ],
   events: ["events:PutEvents"],
   ssm: ["ssm:GetParameters"],
 };

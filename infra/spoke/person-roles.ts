@@ -1,21 +1,28 @@
 import { AccountPrincipal, PolicyDocument, type PolicyStatement, Role } from "aws-cdk-lib/aws-iam";
 import type { Construct } from "constructs";
 import type { HubConfig } from "../../shared/api/config-hub.ts";
-import { type Location, type PersonRole, personRoleName, TAGS, wakerArn } from "../../shared/api/names.ts";
+import { agentArn, type Location, type PersonRole, personRoleName, TAGS } from "../../shared/api/names.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allow, tagged } from "../common/statements.ts";
 import { GLOBAL_READS, keepAlarms, PREFLIGHT_READS, spokeResources, tidyPools } from "./spoke-role.ts";
-import { askToRestore, keepLeaderRecord, readOwnersStops, scaleServices, useRestoreRecords } from "./statements.ts";
+import {
+  askToRestore,
+  changeJoinedTargets,
+  keepLeaderRecord,
+  keepRoutes,
+  listRoutes,
+  readOwnersStops,
+  scaleServices,
+  useRestoreRecords,
+} from "./statements.ts";
 
 const AUDITOR_READS = [
   ...PREFLIGHT_READS,
   "ecs:DescribeContainerInstances",
   "ecs:DescribeTaskDefinition",
-  "ecs:DescribeTasks",
   "ecs:ListClusters",
   "ecs:ListContainerInstances",
   "ecs:ListServices",
-  "ecs:ListTasks",
   "cloudtrail:DescribeTrails",
   "cloudtrail:GetEventSelectors",
   "cloudtrail:GetTrailStatus",
@@ -45,10 +52,11 @@ function observe(spoke: Location, actions: string[]): PolicyStatement {
 function auditorStatements(spoke: Location): PolicyStatement[] {
   return [
     observe(spoke, AUDITOR_READS),
-    allow("ObserveGlobalRouting", GLOBAL_READS, ["*"]),
+    allow("ObserveGlobalRouting", [...GLOBAL_READS, "cloudfront:ListDistributions"], ["*"]),
+    listRoutes(spoke),
     readOwnersStops(spoke),
     useRestoreRecords(spoke, "GetParameters", "GetParametersByPath"),
-    allow("CheckWaker", ["lambda:GetFunctionConfiguration", "lambda:GetFunctionConcurrency"], [wakerArn(spoke)]),
+    allow("CheckAgent", ["lambda:GetFunctionConfiguration", "lambda:GetFunctionConcurrency"], [agentArn(spoke)]),
   ];
 }
 
@@ -59,6 +67,8 @@ export function restoreStatements(spoke: Location): PolicyStatement[] {
     observe(spoke, RESTORE_READS),
     readOwnersStops(spoke),
     useRestoreRecords(spoke, "GetParametersByPath", "DeleteParameters"),
+    ...keepRoutes(spoke),
+    changeJoinedTargets(spoke, "DeregisterTargets"),
     ...scaleServices(spoke),
     askToRestore(spoke),
     ...keepAlarms(spoke),

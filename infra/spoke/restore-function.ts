@@ -10,7 +10,7 @@ import { HandlerFunction } from "../common/handler-function.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allow } from "../common/statements.ts";
 import { restoreDesiredCapacity, spokeResources } from "./spoke-role.ts";
-import { readOwnersStops, scaleAnyService, useRestoreRecords } from "./statements.ts";
+import { anyGroupArns, readOwnersStops, scaleAnyService, useRestoreRecords } from "./statements.ts";
 
 const READS = [
   "ecs:DescribeContainerInstances",
@@ -23,9 +23,10 @@ const READS = [
   "elasticloadbalancing:DescribeRules",
   "elasticloadbalancing:DescribeTags",
   "elasticloadbalancing:DescribeTargetGroups",
+  "elasticloadbalancing:DescribeTargetHealth",
 ];
 
-/** The one part of ebb that may scale a service without its opt-in tag. Its code only undoes what ebb did. */
+/** The one part of ebb that may change a service or a target group without its opt-in tag. Its code only undoes what ebb did. */
 export class RestoreFunction extends Construct {
   constructor(scope: Construct, id: string, spoke: Location, operations: Operations) {
     super(scope, id);
@@ -40,6 +41,7 @@ export class RestoreFunction extends Construct {
         readOwnersStops(spoke),
         useRestoreRecords(spoke, "GetParameters"),
         ...scaleAnyService(spoke),
+        allow("LeaveUntaggedGroups", ["elasticloadbalancing:DeregisterTargets"], anyGroupArns(spoke)),
         restoreDesiredCapacity(spoke),
         // A container instance does not carry its group's tags.
         allow("ReactivateHosts", ["ecs:UpdateContainerInstancesState"], spokeResources(spoke).hosts),

@@ -13,26 +13,28 @@ import { SESSION_NAMES } from "../../handlers/environment.ts";
 import type { SpokeConfig } from "../../shared/api/config.ts";
 import { type HubConfig, hubLocations } from "../../shared/api/config-hub.ts";
 import { FORMAT_1_TAGS } from "../../shared/api/format-1-tags.ts";
-import {
-  ALARM_PREFIX,
-  type Location,
-  POOL_MARKS,
-  spokeRoleName,
-  TAGS,
-  WAKER_GROUP_PREFIX,
-  WAKER_TABLE,
-  wakerArn,
-} from "../../shared/api/names.ts";
+import { ALARM_PREFIX, agentArn, type Location, POOL_MARKS, spokeRoleName, TAGS } from "../../shared/api/names.ts";
 import { DEMAND_SOURCES } from "../../shared/demand/index.ts";
-import { WAKER_ITEMS } from "../../shared/store/dynamo-waker-store.ts";
 import { regionalArn, roleArn } from "../common/names.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allOf, allow, type Conditions, onlyValues, tagged } from "../common/statements.ts";
-import { askToRestore, keepLeaderRecord, scaleServices, useRestoreRecords } from "./statements.ts";
+import {
+  askToRestore,
+  changeJoinedTargets,
+  keepLeaderRecord,
+  keepRoutes,
+  onItems,
+  scaleServices,
+  useRestoreRecords,
+  wakerGroupArns,
+  wakerServiceArn,
+} from "./statements.ts";
 
 const SWEEP_READS = [
   "ecs:DescribeServices",
+  "ecs:DescribeTasks",
   "ecs:ListTagsForResource",
+  "ecs:ListTasks",
   "application-autoscaling:DescribeScalableTargets",
   "elasticloadbalancing:DescribeRules",
   "elasticloadbalancing:DescribeTags",
@@ -51,8 +53,10 @@ export const PREFLIGHT_READS = [
   "elasticloadbalancing:DescribeListeners",
   "elasticloadbalancing:DescribeLoadBalancerAttributes",
   "elasticloadbalancing:DescribeLoadBalancers",
+  "elasticloadbalancing:DescribeTargetGroupAttributes",
   "elasticloadbalancing:DescribeTargetHealth",
   "elasticloadbalancing:GetLoadBalancerWebACL",
+  "cloudwatch:ListMetrics",
   "wafv2:GetWebACL",
   "wafv2:GetWebACLForResource",
 ];
@@ -61,10 +65,8 @@ const REGIONAL_READS = [
   ...PREFLIGHT_READS,
   "application-autoscaling:DescribeScalingActivities",
   "ecs:DescribeContainerInstances",
-  "ecs:DescribeTasks",
   "ecs:ListContainerInstances",
   "ecs:ListServices",
-  "ecs:ListTasks",
 ];
 
 export const GLOBAL_READS = [
@@ -87,7 +89,7 @@ export function spokeResources(
     hosts: [regionalArn("ecs", spoke, "container-instance/*")],
     // On any load balancer, so that ebb can still remove its rules from one that has left ebb.yaml.
     rules: [regionalArn("elasticloadbalancing", spoke, "listener-rule/app/*")],
-    wakerGroups: [regionalArn("elasticloadbalancing", spoke, `targetgroup/${WAKER_GROUP_PREFIX}*/*`)],
+    wakerGroups: wakerGroupArns(spoke),
     alarms: [regionalArn("cloudwatch", spoke, `alarm:${ALARM_PREFIX}*`)],
   };
 }
@@ -128,15 +130,15 @@ function divertTraffic(spoke: SpokeConfig): PolicyStatement[] {
   const arn = (resource: string): string => regionalArn("elasticloadbalancing", spoke, resource);
   const listeners = spoke.loadBalancers.map(({ name }) => arn(`listener/app/${name}/*`));
   const { rules, wakerGroups: groups } = spokeResources(spoke);
-  const keepGroups = elb("ModifyTargetGroupAttributes", "RegisterTargets", "DeleteTargetGroup");
+  const keepGroups = elb("ModifyTargetGroupAttributes", "DeleteTargetGroup");
   const restoreTagsOnly = allOf(tagged(TAGS.claim), onlyValues("aws:TagKeys", Object.values(FORMAT_1_TAGS).flat()));
   return [
     allow("AddRules", elb("CreateRule"), listeners, allOf(tagged(TAGS.listener), MARKED_AS_OURS)),
     allow("RemoveOwnRules", elb("DeleteRule"), rules, tagged(TAGS.claim)),
     allow("AddWakerGroups", elb("CreateTargetGroup"), groups, MARKED_AS_OURS),
     allow("KeepWakerGroups", keepGroups, groups, tagged(TAGS.claim)),
-    // Only a hub of an earlier release adds these tags, and it may be upgraded after its spokes.
-    allow("RecordWhatToRestore", elb("AddTags", "RemoveTags"), groups, restoreTagsOnly),
+    // An earlier release kept what to restore in these tags.
+    allow("ForgetWhatToRestore", elb("RemoveTags"), groups, restoreTagsOnly),
     allow("TagOnCreation", elb("AddTags"), [arn("listener/app/*"), ...rules, ...groups], {
       StringEquals: { "elasticloadbalancing:CreateAction": ["CreateRule", "CreateTargetGroup"] },
     }),
@@ -153,22 +155,18 @@ export function keepAlarms(spoke: Location): PolicyStatement[] {
 }
 
 function instructWaker(spoke: Location): PolicyStatement[] {
-  const table = [regionalArn("dynamodb", spoke, `table/${WAKER_TABLE}`)];
-  const items = (...prefixes: string[]): Conditions =>
-    onlyValues(
-      "dynamodb:LeadingKeys",
-      prefixes.map((prefix) => `${prefix}*`),
-    );
+  const userPools = regionalArn("cognito-idp", spoke, "userpool/*");
   return [
-    allow("WriteRoutes", ["dynamodb:PutItem", "dynamodb:DeleteItem"], table, items(WAKER_ITEMS.route)),
+    ...keepRoutes(spoke),
     // The leader record even with no standby, because a hub that is given one is deployed before its spokes.
-    allow(
-      "ReadSelfWakes",
-      ["dynamodb:GetItem"],
-      table,
-      items(WAKER_ITEMS.selfWake, WAKER_ITEMS.ownersCount, WAKER_ITEMS.leader),
-    ),
-    allow("CheckReach", ["lambda:InvokeFunction"], [wakerArn(spoke)]),
+    onItems("ReadItems", spoke, "GetItem", "route", "selfWake", "ownersCount", "leader"),
+    allow("StartAndStopWaker", ["ecs:UpdateService"], [wakerServiceArn(spoke)]),
+    changeJoinedTargets(spoke, "DeregisterTargets"),
+    allow("CheckReach", ["lambda:InvokeFunction"], [agentArn(spoke)]),
+    // ELB asks for this in the name of whoever makes a rule that signs in. Asked directly, it would give the client's secret.
+    allow("CopyCognitoSteps", ["cognito-idp:DescribeUserPoolClient"], [userPools], {
+      Bool: { "aws:ViaAWSService": "true" },
+    }),
   ];
 }
 
@@ -197,12 +195,11 @@ export function spokeRole(scope: Construct, hub: HubConfig, spoke: SpokeConfig):
     ...resizePools(spoke),
     ...divertTraffic(spoke),
     ...keepAlarms(spoke),
-    ...instructWaker(spoke),
     ...keepLeaderRecord(hub, spoke),
     new PolicyStatement({
       sid: "TheSweepOnlyReads",
       effect: Effect.DENY,
-      notActions: [...SWEEP_READS, "ssm:GetParametersByPath"],
+      notActions: [...SWEEP_READS, "ssm:GetParametersByPath", "dynamodb:Scan"],
       resources: ["*"],
       conditions: { StringLike: { "aws:userid": `*:${SESSION_NAMES.sweep}` } },
     }),
@@ -218,7 +215,8 @@ export function spokeRole(scope: Construct, hub: HubConfig, spoke: SpokeConfig):
   const records = useRestoreRecords(spoke, "GetParameters", "GetParametersByPath", "PutParameter", "DeleteParameters");
   const tidying = new ManagedPolicy(scope, "TidyPools", { statements: [...tidyPools(spoke), records], roles: [role] });
   const demand = new ManagedPolicy(scope, "ReadDemand", { statements: readDemand(spoke), roles: [role] });
-  for (const each of [role, tidying, demand])
+  const waker = new ManagedPolicy(scope, "InstructWaker", { statements: instructWaker(spoke), roles: [role] });
+  for (const each of [role, tidying, demand, waker])
     acknowledge(each, {
       "AwsSolutions-IAM5":
         "Services and pools come and go after deployment, so tags and name prefixes confine the writes.",

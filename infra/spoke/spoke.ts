@@ -1,22 +1,33 @@
 import { Stack } from "aws-cdk-lib";
 import { MathExpression } from "aws-cdk-lib/aws-cloudwatch";
-import { type ISecurityGroup, Peer, Port, SecurityGroup } from "aws-cdk-lib/aws-ec2";
+import {
+  CfnSecurityGroupEgress,
+  CfnSecurityGroupIngress,
+  type ISecurityGroup,
+  Peer,
+  Port,
+  SecurityGroup,
+} from "aws-cdk-lib/aws-ec2";
+import type { IBaseService } from "aws-cdk-lib/aws-ecs";
 import { type IRole, ManagedPolicy } from "aws-cdk-lib/aws-iam";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import { Construct } from "constructs";
 import type { Config, SpokeConfig } from "../../shared/api/config.ts";
+import { WAKER_PORTS } from "../../shared/api/names.ts";
 import { Alarms, counter, EACH_MINUTE } from "../common/alarms.ts";
 import { output, requireSpoke } from "../common/stack.ts";
 import { allowFlow, allowOutToGateways, allowOutToPrivateRanges, closedGroup, HTTPS } from "../network/flows.ts";
 import { allowToTasks, type Isolation, type SpokeNetwork } from "../network/spoke-network.ts";
 import { Subnets } from "../network/vpc.ts";
+import { Agent } from "./agent.ts";
 import { EventForwarding } from "./event-forwarding.ts";
 import { addPersonRoles } from "./person-roles.ts";
 import { RestoreFunction } from "./restore-function.ts";
 import { SpillExit } from "./spill-exit.ts";
 import { spokeRole } from "./spoke-role.ts";
 import { Teardown } from "./teardown.ts";
+import { Upgrade } from "./upgrade.ts";
 import { Waker } from "./waker.ts";
 
 export interface SpokeProps {
@@ -47,12 +58,17 @@ function outwardPorts({ spokes }: Config): Set<number> {
   return new Set([443, ...origins.map((origin) => Number(new URL(origin).port || 443))]);
 }
 
+function isGroupRule(construct: Construct): boolean {
+  return construct instanceof CfnSecurityGroupEgress || construct instanceof CfnSecurityGroupIngress;
+}
+
 /** ebb's own parts in one account and region: the hub's role, event forwarding and the waker. */
 export class Spoke extends Construct {
   readonly role: IRole;
   /** Where the waker runs. */
   readonly placement: Subnets;
-  readonly waker: IFunction;
+  readonly waker: IBaseService;
+  readonly agent: IFunction;
   /** Tasks must admit this group. */
   readonly wakerSecurityGroup: ISecurityGroup;
   readonly alarmTopic: ITopic;
@@ -72,14 +88,28 @@ export class Spoke extends Construct {
       SecurityGroup.fromSecurityGroupId(this, `ExtraGroup${index}`, groupId, { mutable: false }),
     );
     const securityGroups = [this.wakerSecurityGroup, ...extraGroups];
-    this.waker = new Waker(this, "Waker", { spoke, operations: config.operations, placement, securityGroups }).function;
+    const inVpc = { spoke, operations: config.operations, placement, securityGroups };
+    const waker = new Waker(this, "Waker", inVpc);
+    const existingLoadBalancers = this.#admitLoadBalancers(spoke, network);
+    const agent = new Agent(this, "Agent", { ...inVpc, wakerGroup: this.wakerSecurityGroup, existingLoadBalancers });
+    agent.node.addDependency(waker.table);
+    // Its first task needs the group's rules, and the agent says why one fails.
+    waker.service.node.addDependency(agent, ...this.node.children.filter(isGroupRule));
+    this.waker = waker.service;
+    this.agent = agent.function;
 
     for (const cover of covers) this.#addSpillExits(name, cover, placement);
     this.alarmTopic = this.#addAlarms(config, forwarding);
     new RestoreFunction(this, "Restore", spoke, config.operations);
     // A managed policy is attached to the hub's role, and so goes even before that.
     const before = this.node.children.filter((child) => child !== this.role && !(child instanceof ManagedPolicy));
-    new Teardown(this, "Teardown", { spoke, operations: config.operations, after: this.role, before });
+    const upgrade = new Upgrade(this, "Upgrade", { spoke, operations: config.operations, after: before });
+    new Teardown(this, "Teardown", {
+      spoke,
+      operations: config.operations,
+      after: this.role,
+      before: [...before, upgrade],
+    });
     output(this, {
       WakerSecurityGroupId: this.wakerSecurityGroup.securityGroupId,
       SpokeAlarmTopicArn: this.alarmTopic.topicArn,
@@ -106,6 +136,16 @@ export class Spoke extends Construct {
     return group;
   }
 
+  /** Nobody else may reach the waker's ports. Returns the names of those whose groups only the agent can find. */
+  #admitLoadBalancers({ loadBalancers }: SpokeConfig, network: SpokeNetwork | undefined): string[] {
+    const toWaker = { to: this.wakerSecurityGroup, ports: [WAKER_PORTS] };
+    // A task tries a peer's address before it takes that for a dead one's.
+    allowFlow(this, "Waker to waker", { from: this.wakerSecurityGroup, ...toWaker });
+    for (const [name, { securityGroup }] of network?.loadBalancers ?? [])
+      allowFlow(this, `Load balancer ${name} to waker`, { from: securityGroup, ...toWaker });
+    return loadBalancers.map(({ name }) => name).filter((name) => !network?.loadBalancers.has(name));
+  }
+
   #addSpillExits(name: string, cover: SpokeNetwork, placement: Subnets): void {
     for (const path of cover.spillPaths.filter(({ sources }) => sources.includes(name))) {
       new SpillExit(this, `Spill ${path.host}`, path, placement, this.wakerSecurityGroup);
@@ -117,11 +157,26 @@ export class Spoke extends Construct {
   /** An alarm can notify only a topic in its own region, and these must work while the hub does not. */
   #addAlarms(config: Config, forwarding: EventForwarding): ITopic {
     const alarms = new Alarms(this, "Alarms", config.operations);
-    const usingMetrics = { errors: this.waker.metricErrors(), throttles: this.waker.metricThrottles() };
     alarms.onAny(
       "waker-failing",
+      counter("agent", "WakerTasksFailed"),
+      "A task of the waker died or could not start. With none left, sleepers wake. The agent's log gives the cause.",
+    );
+    alarms.onRepeated(
+      "registration-failing",
+      counter("waker", "RegistrationsFailed"),
+      "The waker cannot join or leave a target group. Its log names the group and the error.",
+    );
+    alarms.onAny(
+      "requests-refused",
+      counter("waker", "RequestsRefused"),
+      "Clients of a sleeping service got 503, because a wake outlasted the hold or the waker was at a limit.",
+    );
+    const usingMetrics = { errors: this.agent.metricErrors(), throttles: this.agent.metricThrottles() };
+    alarms.onAny(
+      "agent-failing",
       new MathExpression({ expression: "errors+throttles", usingMetrics, label: "Failed calls", ...EACH_MINUTE }),
-      "Clients of a sleeping service got 502. Read the waker's log; if it was throttled, raise waker.concurrency.",
+      "Sleeps may not start, and an owner's stop or a load balancer's new group may be missed. Read the agent's log.",
     );
     alarms.onAny(
       "self-wake",

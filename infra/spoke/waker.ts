@@ -1,25 +1,40 @@
 import { Duration } from "aws-cdk-lib";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import type { ISecurityGroup } from "aws-cdk-lib/aws-ec2";
-import { Rule, RuleTargetInput, Schedule } from "aws-cdk-lib/aws-events";
-import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
-import { type PolicyStatement, ServicePrincipal } from "aws-cdk-lib/aws-iam";
-import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import { Repository } from "aws-cdk-lib/aws-ecr";
+import { Platform } from "aws-cdk-lib/aws-ecr-assets";
+import {
+  AvailabilityZoneRebalancing,
+  AwsLogDriverMode,
+  Capability,
+  Cluster,
+  ContainerImage,
+  CpuArchitecture,
+  FargateService,
+  FargateTaskDefinition,
+  type HealthCheck,
+  LinuxParameters,
+  LogDriver,
+  OperatingSystemFamily,
+  UlimitName,
+} from "aws-cdk-lib/aws-ecs";
+import { PolicyDocument, type PolicyStatement, Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import type * as z from "zod";
 import type { wakerEnvironment } from "../../handlers/environment.ts";
+import { READY_WITHIN_MS } from "../../handlers/waker/run.ts";
 import type { Operations, SpokeConfig } from "../../shared/api/config.ts";
-import { OWNERS_CALLS, WAKER_SOURCE } from "../../shared/api/events.ts";
-import { WAKER_TIMEOUT_MS } from "../../shared/api/limits.ts";
-import { type Location, WAKER_FUNCTION, WAKER_GROUP_PREFIX, WAKER_TABLE, wakerArn } from "../../shared/api/names.ts";
-import { KEEP_ALIVE } from "../../shared/api/route.ts";
-import { WAKER_ITEMS, WAKER_KEY, WAKER_TTL } from "../../shared/store/dynamo-waker-store.ts";
-import { HandlerFunction } from "../common/handler-function.ts";
+import { WAKER_SOURCE } from "../../shared/api/events.ts";
+import { WAKER_STOP_TIMEOUT_MS } from "../../shared/api/limits.ts";
+import { type Location, WAKER_SERVICE, WAKER_TABLE, wakerRoleName } from "../../shared/api/names.ts";
+import { WAKER_KEY, WAKER_TTL } from "../../shared/store/dynamo-waker-store.ts";
 import { regionalArn } from "../common/names.ts";
+import { built } from "../common/package.ts";
 import { acknowledge } from "../common/stack.ts";
-import { allow, type Conditions, deny, onlyValues, sendEvents } from "../common/statements.ts";
-import { durableTable, textKey } from "../common/storage.ts";
+import { allow, sendEvents } from "../common/statements.ts";
+import { durableTable, logGroup, textKey } from "../common/storage.ts";
 import type { Subnets } from "../network/vpc.ts";
-import { scaleServices, useRestoreRecords } from "./statements.ts";
+import { changeTargets, listRoutes, onItems, scaleServices, useRestoreRecords } from "./statements.ts";
 
 export interface WakerProps {
   spoke: SpokeConfig;
@@ -32,99 +47,153 @@ const READS = [
   "ecs:DescribeServices",
   "ecs:ListTagsForResource",
   "application-autoscaling:DescribeScalableTargets",
-  "elasticloadbalancing:DescribeTags",
   "elasticloadbalancing:DescribeTargetHealth",
   "ec2:DescribeInstances",
 ];
 
-const NETWORK_INTERFACES = [
-  "ec2:CreateNetworkInterface",
-  "ec2:DeleteNetworkInterface",
-  "ec2:DescribeNetworkInterfaces",
-  "ec2:DescribeSubnets",
-  "ec2:AssignPrivateIpAddresses",
-  "ec2:UnassignPrivateIpAddresses",
-];
+const READY_PORT = 8080;
+// Fargate's most. A request takes two sockets, and `waker.concurrency` is the limit that counts.
+const OPEN_FILES = 1_048_576;
+// Each task is a target in each sleeper's group, and a load balancer has room for 1,000 targets.
+const USUAL_MOST_TASKS = 10;
 
-function items(...kinds: (keyof typeof WAKER_ITEMS)[]): Conditions {
-  return onlyValues(
-    "dynamodb:LeadingKeys",
-    kinds.map((kind) => `${WAKER_ITEMS[kind]}*`),
-  );
-}
+// The image has no shell and no curl. A task that is busy answers late, and must not be replaced for that.
+const HEALTH_CHECK: HealthCheck = {
+  command: [
+    "CMD",
+    "/nodejs/bin/node",
+    "-e",
+    `http.get("http://127.0.0.1:${READY_PORT}", (reply) => process.exit(reply.statusCode === 200 ? 0 : 1))`,
+  ],
+  interval: Duration.seconds(30),
+  timeout: Duration.seconds(25),
+  retries: 3,
+  startPeriod: Duration.millis(READY_WITHIN_MS),
+};
 
-function wakerStatements(spoke: Location, tableArn: string): PolicyStatement[] {
+function wakerStatements(spoke: Location): PolicyStatement[] {
+  const ownCluster = { ArnEquals: { "ecs:cluster": regionalArn("ecs", spoke, `cluster/${WAKER_SERVICE.cluster}`) } };
   return [
     allow("Observe", READS, ["*"], { StringEquals: { "aws:RequestedRegion": spoke.region } }),
+    // Other clusters' tasks may have secrets among their overrides.
+    allow("FindPeers", ["ecs:ListTasks", "ecs:DescribeTasks"], ["*"], ownCluster),
+    ...changeTargets(spoke, "RegisterTargets", "DeregisterTargets"),
     ...scaleServices(spoke),
     useRestoreRecords(spoke, "GetParameters"),
     sendEvents(WAKER_SOURCE, regionalArn("events", spoke, "event-bus/default")),
     // Routes say where requests may go, so the part that faces the internet only reads them.
-    allow("ReadItems", ["dynamodb:GetItem"], [tableArn], items("route", "slots", "targets", "ownersCount")),
-    allow("PutItems", ["dynamodb:PutItem"], [tableArn], items("targets", "selfWake", "ownersCount")),
-    allow("UpdateItems", ["dynamodb:UpdateItem"], [tableArn], items("token", "demand", "slots")),
-    // Lambda uses these to join the VPC. Only calls from the function's own code carry its ARN.
-    allow("JoinVpc", NETWORK_INTERFACES, ["*"]),
-    deny("OnlyLambdaJoinsVpc", NETWORK_INTERFACES, ["*"], {
-      ArnEquals: { "lambda:SourceFunctionArn": wakerArn(spoke) },
-    }),
+    listRoutes(spoke),
+    onItems("ReadItems", spoke, "GetItem", "route", "changes", "ownersCount"),
+    onItems("RecordSelfWakes", spoke, "PutItem", "selfWake"),
   ];
 }
 
-/** The function that stands in for sleeping services, and the table that its executions share. */
-export class Waker extends Construct {
-  readonly function: IFunction;
+function taskRole(scope: Construct, id: string, spoke: Location, statements?: PolicyStatement[]): Role {
+  const role = new Role(scope, id, {
+    assumedBy: new ServicePrincipal("ecs-tasks.amazonaws.com").withConditions({
+      StringEquals: { "aws:SourceAccount": spoke.account },
+    }),
+    ...(statements && {
+      roleName: wakerRoleName(spoke.region),
+      inlinePolicies: { ebb: new PolicyDocument({ statements }) },
+    }),
+  });
+  acknowledge(role, {
+    "AwsSolutions-IAM5": "Describe calls and ECR's sign-in take no resource; tags confine the writes.",
+  });
+  return role;
+}
 
-  constructor(scope: Construct, id: string, { spoke, operations, placement, securityGroups }: WakerProps) {
+function image(scope: Construct, given: string | undefined): ContainerImage {
+  if (!given) return ContainerImage.fromAsset(built("waker"), { platform: Platform.LINUX_ARM64 });
+  const [, account, region, repositoryName, tag] = /^(\d{12})\.dkr\.ecr\.([\w-]+)\.[^/]+\/(.+):(.+)$/.exec(given) ?? [];
+  if (!account || !region || !repositoryName) return ContainerImage.fromRegistry(given);
+  // This way the execution role may pull from that repository, and no other.
+  const repositoryArn = regionalArn("ecr", { account, region }, `repository/${repositoryName}`);
+  const repository = Repository.fromRepositoryAttributes(scope, "Repository", { repositoryArn, repositoryName });
+  return ContainerImage.fromEcrRepository(repository, tag);
+}
+
+/** The proxy that stands in for sleeping services, and the table that tells it for which. */
+export class Waker extends Construct {
+  readonly table: ITable;
+  readonly service: FargateService;
+
+  constructor(scope: Construct, id: string, props: WakerProps) {
     super(scope, id);
-    const table = durableTable(this, "Table", {
+    const { spoke, placement, securityGroups } = props;
+    this.table = durableTable(this, "Table", {
       tableName: WAKER_TABLE,
       partitionKey: textKey(WAKER_KEY),
       timeToLiveAttribute: WAKER_TTL,
     });
+    const cluster = new Cluster(this, "Cluster", { clusterName: WAKER_SERVICE.cluster, vpc: placement.vpc });
+    acknowledge(cluster, {
+      "AwsSolutions-ECS4": "Container Insights would cost as much as a task. It has metrics of its own.",
+    });
+
+    // The count is the hub's and the autoscaler's. With none here, an update of the stack leaves it alone.
+    this.service = new FargateService(this, "Service", {
+      cluster,
+      serviceName: WAKER_SERVICE.service,
+      taskDefinition: this.#taskDefinition(props),
+      vpcSubnets: { subnets: placement.subnets },
+      securityGroups,
+      minHealthyPercent: 100,
+      maxHealthyPercent: 200,
+      circuitBreaker: { rollback: true },
+      availabilityZoneRebalancing: AvailabilityZoneRebalancing.ENABLED,
+    });
+    // A task is not healthy until it has read the table.
+    this.service.node.addDependency(this.table);
+
+    // At 0 there is no metric and so no scale-out, and a scale-in never raises a count to the minimum.
+    const { tasks } = spoke.waker;
+    const scaling = this.service.autoScaleTaskCount({
+      minCapacity: tasks,
+      maxCapacity: Math.max(USUAL_MOST_TASKS, 2 * tasks),
+    });
+    // A task that stops cuts what is still open after two minutes, so scale-in is slow.
+    const cooldowns = { scaleOutCooldown: Duration.minutes(1), scaleInCooldown: Duration.minutes(30) };
+    scaling.scaleOnCpuUtilization("Cpu", { targetUtilizationPercent: 50, ...cooldowns });
+    scaling.scaleOnMemoryUtilization("Memory", { targetUtilizationPercent: 70, ...cooldowns });
+  }
+
+  #taskDefinition({ spoke, operations }: WakerProps): FargateTaskDefinition {
+    const definition = new FargateTaskDefinition(this, "Task", {
+      family: WAKER_SERVICE.service,
+      cpu: 256,
+      memoryLimitMiB: 512,
+      runtimePlatform: { cpuArchitecture: CpuArchitecture.ARM64, operatingSystemFamily: OperatingSystemFamily.LINUX },
+      taskRole: taskRole(this, "TaskRole", spoke, wakerStatements(spoke)),
+      executionRole: taskRole(this, "ExecutionRole", spoke),
+    });
+    acknowledge(definition, { "AwsSolutions-ECS2": "The environment holds a name and limits, and no secret." });
     const environment: Record<keyof z.input<typeof wakerEnvironment>, string> = {
       EBB_SPOKE: spoke.name,
+      EBB_CONCURRENCY: String(spoke.waker.concurrency),
       EBB_HOLDS_PER_SPOKE: String(spoke.waker.holdsPerSpoke),
       EBB_HOLDS_PER_SERVICE: String(spoke.waker.holdsPerService),
+      EBB_READY_PORT: String(READY_PORT),
     };
-    const handler = new HandlerFunction(this, "Handler", {
-      entry: "waker",
-      operations,
-      timeoutMs: WAKER_TIMEOUT_MS,
-      statements: wakerStatements(spoke, table.tableArn),
-      options: {
-        functionName: WAKER_FUNCTION,
-        description: "Spills or holds requests to services that ebb has put to sleep",
-        reservedConcurrentExecutions: spoke.waker.concurrency,
-        vpc: placement.vpc,
-        vpcSubnets: { subnets: placement.subnets },
-        securityGroups,
-        environment,
-      },
+    const linuxParameters = new LinuxParameters(this, "Linux");
+    linuxParameters.dropCapabilities(Capability.ALL);
+    definition.addContainer("waker", {
+      image: image(this, spoke.wakerImage),
+      environment,
+      user: "65532:65532",
+      readonlyRootFilesystem: true,
+      linuxParameters,
+      ulimits: [{ name: UlimitName.NOFILE, softLimit: OPEN_FILES, hardLimit: OPEN_FILES }],
+      stopTimeout: Duration.millis(WAKER_STOP_TIMEOUT_MS),
+      healthCheck: HEALTH_CHECK,
+      logging: LogDriver.awsLogs({
+        logGroup: logGroup(this, "Logs", operations),
+        streamPrefix: "waker",
+        // An outage of CloudWatch Logs must not hold up requests.
+        mode: AwsLogDriverMode.NON_BLOCKING,
+      }),
     });
-    acknowledge(handler.role, {
-      "AwsSolutions-IAM5":
-        "Describe calls and Lambda's VPC calls take no resource; a tag confines the writes to services.",
-    });
-    this.function = handler.function;
-
-    this.function.addPermission("LoadBalancers", {
-      principal: new ServicePrincipal("elasticloadbalancing.amazonaws.com"),
-      sourceArn: regionalArn("elasticloadbalancing", spoke, `targetgroup/${WAKER_GROUP_PREFIX}*/*`),
-    });
-    for (const { name, pattern } of OWNERS_CALLS) {
-      const { source, "detail-type": detailType, detail } = pattern;
-      new Rule(this, name, {
-        description: `Tells ebb's waker when somebody calls ${name}`,
-        // The default bus may also receive other accounts' events.
-        eventPattern: { source, detailType, detail, account: [spoke.account], region: [spoke.region] },
-        targets: [new LambdaFunction(this.function)],
-      });
-    }
-    new Rule(this, "KeepAlive", {
-      description: "Keeps ebb's waker from going inactive",
-      schedule: Schedule.rate(Duration.days(1)),
-      targets: [new LambdaFunction(this.function, { event: RuleTargetInput.fromObject(KEEP_ALIVE) })],
-    });
+    return definition;
   }
 }

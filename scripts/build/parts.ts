@@ -68,6 +68,7 @@ export const PARTS: Record<Part, BuildOptions> = {
   agent: lambda("agent"),
   restore: lambda("restore"),
   teardown: lambda("teardown"),
+  upgrade: lambda("upgrade"),
   bridge: deployed("bridge"),
   function: deployed("function"),
   waker: { ...deployed("waker"), target: "node24" },

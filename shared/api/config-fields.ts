@@ -48,3 +48,5 @@ export function rangeUpTo(most: number): z.ZodType<{ from: number; to: number }>
 
 /** Reports a problem that only several fields together reveal. */
 export type Refuse = (path: PropertyKey[], message: string) => void;
+
+export const taggedImage = textLike(/^[^\s@]+:\w[\w.-]{0,127}$/, "an image with a tag", "Write REPOSITORY:TAG.");

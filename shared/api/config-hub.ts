@@ -1,5 +1,15 @@
 import * as z from "zod";
-import { account, addressRange, type Refuse, region, subnetId, vpcId, vpcRange, zoneIds } from "./config-fields.ts";
+import {
+  account,
+  addressRange,
+  type Refuse,
+  region,
+  subnetId,
+  taggedImage,
+  vpcId,
+  vpcRange,
+  zoneIds,
+} from "./config-fields.ts";
 import { label, repeats, textLike } from "./fields.ts";
 import { type Location, partitionOf } from "./names.ts";
 
@@ -99,7 +109,7 @@ const existingCluster = z
     error: "needs either name or oidcProvider. Give exactly one.",
   });
 
-const bridgeImage = textLike(/^[^\s@]+:\w[\w.-]{0,127}$/, "an image with a tag", "Write REPOSITORY:TAG.")
+const bridgeImage = taggedImage
   .optional()
   .describe("An image that you built from `dist/bridge`. By default the deployment builds one for x86.");
 

@@ -34,7 +34,7 @@ export const networkSchema = z.strictObject({
   endpoints: serviceNames
     .default(["ecr.api", "ecr.dkr", "ecs-agent", "ecs-telemetry", "logs", "secretsmanager"])
     .describe(
-      "The AWS services that workloads call, each through an interface endpoint that admits only the spoke's account. Your list replaces the default, and Fargate needs neither `ecs-agent` nor `ecs-telemetry`. The waker's endpoints, and gateways to S3 and DynamoDB, are always there.",
+      "The AWS services that workloads call, each through an interface endpoint that admits only the spoke's account. Your list replaces the default, and Fargate needs neither `ecs-agent` nor `ecs-telemetry`. The waker's endpoints, among them `ecr.api`, `ecr.dkr` and `logs`, and gateways to S3 and DynamoDB, are always there.",
     ),
   endpointsWithoutPolicy: serviceNames
     .optional()
@@ -71,7 +71,7 @@ const newLoadBalancer = z.strictObject({
 
 export const loadBalancerSchema = z.strictObject({
   name: textLike(/^[A-Za-z0-9-]{1,32}$/, "a load balancer's name", "Give the name, not the ARN.").describe(
-    "The Application Load Balancer's name.",
+    "The Application or Network Load Balancer's name.",
   ),
   origin: textLike(/^https:\/\/[A-Za-z0-9.-]+(:\d{1,5})?$/, "an origin", "Write https://host or https://host:port.")
     .refine((origin) => URL.canParse(origin), { error: "has an impossible host or port. Correct it." })

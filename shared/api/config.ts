@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { account, type Refuse, rangeUpTo, region } from "./config-fields.ts";
+import { account, type Refuse, rangeUpTo, region, taggedImage } from "./config-fields.ts";
 import { hubSchema, standbyHub } from "./config-hub.ts";
 import { checkSpokeNetwork, existingVpcSchema, loadBalancerSchema, networkSchema } from "./config-network.ts";
 import { checkPlatformHub, platformSchema } from "./config-platform.ts";
@@ -96,6 +96,9 @@ const spoke = z.strictObject({
   waker: wakerLimits
     .prefault({})
     .describe("The waker's size and limits. Each of its tasks takes an equal share of a limit."),
+  wakerImage: taggedImage
+    .optional()
+    .describe("An image that you built for linux/arm64 from `dist/waker`. By default the deployment builds one."),
 });
 
 const operations = z.strictObject({

@@ -11,7 +11,8 @@ export const COUNT_SET = "Task Count Set";
 
 export const ALARM_CHANGED = "CloudWatch Alarm State Change";
 export const TASK_CHANGED = "ECS Task State Change";
-export const SERVICE_EVENTS = ["ECS Service Action", "ECS Deployment State Change"];
+export const SERVICE_ACTION = "ECS Service Action";
+export const SERVICE_EVENTS = [SERVICE_ACTION, "ECS Deployment State Change"];
 export const INSTANCE_EVENTS = [
   "EC2 Instance Launch Successful",
   "EC2 Instance Launch Unsuccessful",
@@ -55,6 +56,15 @@ export const WAKER_TASK_EVENTS: EventPattern = {
   source: ["aws.ecs"],
   "detail-type": [TASK_CHANGED],
   detail: { group: [`service:${WAKER_SERVICE.service}`] },
+};
+
+/** The failures to start a task that leave no stopped task behind. */
+export const WAKER_START_FAILURES: EventPattern = {
+  source: ["aws.ecs"],
+  "detail-type": [SERVICE_ACTION],
+  detail: {
+    eventName: ["SERVICE_TASK_PLACEMENT_FAILURE", "SERVICE_TASK_CONFIGURATION_FAILURE", "SERVICE_TASK_START_IMPAIRED"],
+  },
 };
 
 export const CLAIM_EVENTS: EventPattern = { source: [CLAIM_SOURCE], "detail-type": [CLAIM_CHANGED, CLAIM_DELETED] };

@@ -14,3 +14,4 @@ export const WAKER_STOP_TIMEOUT_MS = 120 * SECOND;
 // The hub waits this long for a function's answer.
 export const RESTORE_TIMEOUT_MS = 10 * SECOND;
 export const TEARDOWN_TIMEOUT_MS = 15 * MINUTE;
+export const UPGRADE_TIMEOUT_MS = 15 * MINUTE;

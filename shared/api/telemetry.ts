@@ -10,6 +10,7 @@ export type Counter =
   | "RequestsRefused"
   | "SpillsFailed"
   | "RegistrationsFailed"
+  | "WakerTasksFailed"
   | "SelfWakes";
 
 /** The handlers back this with Powertools; the product code needs no more of it. */

@@ -32,6 +32,27 @@ export async function findLoadBalancer(elb: Elb, name: string): Promise<LoadBala
   );
 }
 
+export interface LoadBalancerView {
+  arn: string;
+  name: string;
+  vpcId: string | undefined;
+  securityGroups: string[];
+}
+
+/** All of them, because one unknown name would fail a look-up by names. */
+export async function listLoadBalancers(elb: Elb): Promise<LoadBalancerView[]> {
+  const found = await allPages(async (Marker?: string) => {
+    const page = await elb.send(new DescribeLoadBalancersCommand({ Marker, PageSize: 400 }));
+    return [page.LoadBalancers, page.NextMarker];
+  });
+  return found.map((each) => ({
+    arn: required(each.LoadBalancerArn, "LoadBalancerArn"),
+    name: required(each.LoadBalancerName, "LoadBalancerName"),
+    vpcId: each.VpcId,
+    securityGroups: each.SecurityGroups ?? [],
+  }));
+}
+
 /** Tags by ARN. */
 export async function describeTags(elb: Elb, arns: string[]): Promise<Map<string, Record<string, string>>> {
   const described = await inBatches(arns, 20, async (ResourceArns) => {

@@ -1,5 +1,5 @@
 import type { PriorityRange } from "../../../api/config.ts";
-import { digest } from "../../../api/names.ts";
+import { digest, TAGS } from "../../../api/names.ts";
 import { AWS } from "../../aws.ts";
 import type { Composed } from "../../composed.ts";
 import { Refusal } from "../../errors.ts";
@@ -99,6 +99,7 @@ function targetGroupFields({ composer, spec, facts }: Site): Fields {
     deregistrationDelay: "30",
     // A wake ends when a target is healthy, so the check is frequent.
     healthCheck: { path: spec.healthPath, interval: 10, timeout: 5, healthyThreshold: 2, unhealthyThreshold: 3 },
+    tags: { [TAGS.join]: "true" },
   };
 }
 
