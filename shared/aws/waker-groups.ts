@@ -6,9 +6,13 @@ import { listTargetGroups } from "./target-groups.ts";
 
 const WAKER_GROUP_NAME = new RegExp(`^${WAKER_GROUP_PREFIX}[0-9a-f]{24}$`);
 
+export function hasWakerGroupName({ arn }: { arn: string }): boolean {
+  return WAKER_GROUP_NAME.test(elbName(arn));
+}
+
 /** The groups that have a name such as ebb gives. */
 export async function listWakerGroups(elb: Elb): ReturnType<typeof listTargetGroups> {
-  return (await listTargetGroups(elb)).filter(({ arn }) => WAKER_GROUP_NAME.test(elbName(arn)));
+  return (await listTargetGroups(elb)).filter(hasWakerGroupName);
 }
 
 /** A group is ebb's only if its name is the one that its tags lead to. Any other is left out. */

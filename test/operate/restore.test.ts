@@ -1,17 +1,29 @@
 import { describe, expect, test } from "vitest";
-import { TAGS } from "../../shared/api/names.ts";
+import { TAGS, wakerGroupName } from "../../shared/api/names.ts";
+import { identityTags } from "../../shared/api/restore-tags.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { alarmNames } from "../../shared/demand/index.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { forwardTo } from "../../sim/cloud/elb.ts";
 import { Owner } from "../../sim/faults/owners.ts";
 import { drivenInstallationOf } from "../../sim/installation.ts";
+import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
+import { joinedTargets } from "../../sim/safety/facts.ts";
 import { ebbOn } from "../cli/support.ts";
 import { claim, spoke, TestWorld } from "../support/world.ts";
-import { addAlarm, excuseRestore, runRestore, stopHub, wholeCloud, withoutTables } from "./spokes-support.ts";
+import {
+  addAlarm,
+  addUntagged,
+  excuseRestore,
+  runRestore,
+  stopHub,
+  wholeCloud,
+  withoutTables,
+} from "./spokes-support.ts";
 
 const [EU, US] = ["eu-west-1", "us-east-1"];
 const FARGATE = { capacity: "fargate" };
+const COPIED = { ...FARGATE, join: false };
 const SIGNAL = alarmNames("shop/web", spoke(EU)).asleep;
 
 async function reaching(phase, spec = {}, options = FARGATE) {
@@ -36,6 +48,17 @@ const outcomes = ({ spokes }) => Object.fromEntries(spokes.map((each) => [each.s
 const restoreWithoutTables = (world, request) => runRestore(world, withoutTables(world), request);
 const byOperator = (world) => world.writes().filter(({ caller }) => caller === "operator");
 const wakerGroup = ({ region }) => [...region.elb.groups.values()].find(({ tags }) => tags[TAGS.claim]);
+const installed = (world) => world.controlPlane.spokes.get(EU);
+const attachedRoutes = async (world) =>
+  (await installed(world).wakerStore.listRoutes()).filter(({ attachedAt }) => attachedAt !== undefined);
+
+function failWakerTable(
+  world,
+  name,
+  methods = ["listRoutes", "readRoute", "putRoute", "readChanges", "readOwnersCount"],
+) {
+  for (const method of methods) installed(world).wakerStore[method] = () => Promise.reject(awsError(name, "No."));
+}
 
 test("a service that its owner stopped in its sleep stays off, and the command names the minimum that is owed", async () => {
   const { world, web } = await abandoned("Asleep", {}, { ...FARGATE, tasks: 3, minTasks: 3 });
@@ -43,28 +66,101 @@ test("a service that its owner stopped in its sleep stays off, and the command n
   await world.runFor(3 * MINUTE);
   const { code, stdout } = await (await ebbOn(world))("restore", "--no-pause");
   excuseRestore(world);
-  expect([code, web.service.desiredCount, web.scaling.settings.min, wakerGroup(web)]).toEqual([0, 0, 0, undefined]);
+  expect([code, web.service.desiredCount, web.scaling.settings.min, joinedTargets(web.group)]).toEqual([0, 0, 0, []]);
   expect(stdout).toContain("its scaling minimum of 3 would start it");
 });
 
 describe("with the tables gone", () => {
-  test.each(["Diverting", "Draining", "Asleep"])(
-    "a service that is %s is put back, and no request is lost",
-    async (phase) => {
-      const { world, before, web } = await abandoned(
-        phase,
-        { asleepAlarm: true },
-        { ...FARGATE, tasks: 3, minTasks: 3 },
-      );
-      const flow = world.traffic(web, 12);
-      const report = await restoreWithoutTables(world);
-      expect(report).toMatchObject({ paused: false, spokes: Array(3).fill({ outcome: "restored", left: [] }) });
-      await world.runFor(6 * MINUTE);
-      expect(wholeCloud(world)).toEqual(before);
-      expect(flow.counts.lost).toBe(0);
-      expect(flow.counts.direct).toBeGreaterThan(50);
-    },
-  );
+  test.each([
+    ["Diverting", {}],
+    ["Draining", {}],
+    ["Asleep", {}],
+    ["Asleep", { deployments: "blueGreen" }],
+    ["Asleep", { deployments: "codeDeploy" }],
+    ["Diverting", { join: false }],
+    ["Asleep", { join: false }],
+  ])("a service that is %s, with %j, is put back, and no request is lost", async (phase, shape) => {
+    const options = { ...FARGATE, tasks: 3, minTasks: 3, ...shape };
+    const { world, before, web } = await abandoned(phase, { asleepAlarm: true }, options);
+    const flow = world.traffic(web, 12);
+    const report = await restoreWithoutTables(world);
+    expect(report).toMatchObject({ paused: false, spokes: Array(3).fill({ outcome: "restored", left: [] }) });
+    await world.runFor(6 * MINUTE);
+    expect([wholeCloud(world), await attachedRoutes(world)]).toEqual([before, []]);
+    expect(flow.counts.lost).toBe(0);
+    expect(flow.counts.direct).toBeGreaterThan(50);
+  });
+
+  test.each(["Diverting", "Asleep"])("and the waker's too, one that is %s is found by its targets", async (phase) => {
+    const { world, before, web } = await reaching(phase);
+    await world.until(() => joinedTargets(web.group).length > 0);
+    stopHub(world);
+    failWakerTable(world, "ResourceNotFoundException");
+    const flow = world.traffic(web, 12);
+    const { spokes } = await restoreWithoutTables(world);
+    expect(spokes[0]).toMatchObject({ outcome: "restored" });
+    expect(spokes[0].changes).toContainEqual({ subject: "waker", message: expect.stringMatching(/^Stop the waker/) });
+    await world.runFor(6 * MINUTE);
+    expect([wholeCloud(world), flow.counts.lost]).toEqual([before, 0]);
+  });
+
+  test("a waker without its table is not stopped while a service has no healthy task", async () => {
+    const { world, web } = await abandoned("Asleep");
+    failWakerTable(world, "ResourceNotFoundException");
+    web.service.crashing = true;
+    expect(outcomes(await restoreWithoutTables(world, { timeoutMs: 3 * MINUTE }))[EU]).toBe("timedOut");
+    expect(joinedTargets(web.group)).toHaveLength(2);
+  });
+
+  test("a waker that cannot leave a group that has lost its tag is taken out by the restore function", async () => {
+    const { world, web } = await abandoned("Asleep");
+    enforceOptInTags(world.cloud);
+    delete web.group.tags[TAGS.join];
+    expect(outcomes(await restoreWithoutTables(world))[EU]).toBe("restored");
+    expect(joinedTargets(web.group)).toEqual([]);
+  });
+
+  test("tasks on one of the waker's ports are not taken for the waker", async () => {
+    const world = new TestWorld();
+    const other = addUntagged(world, EU, "apps", "other", { join: true });
+    await world.runFor(MINUTE);
+    for (const target of other.group.targets) target.port = 62_000;
+    world.cloud.intercept(async ({ operation }, proceed) => {
+      const reply = await proceed();
+      if (operation === "DescribeServices")
+        for (const each of reply.services.flatMap(({ loadBalancers }) => loadBalancers)) each.containerPort = 62_000;
+      return reply;
+    });
+    expect((await restoreWithoutTables(world)).spokes[0]).toMatchObject({ outcome: "restored", changes: [] });
+  });
+
+  test("a spoke of the release with the Lambda waker is restored from its group's tags", async () => {
+    const world = new TestWorld();
+    const [web] = world.provide(claim(), () => COPIED);
+    await world.runFor(MINUTE);
+    const before = wholeCloud(world);
+    const identity = { claim: "shop/web", cluster: "apps", service: "web", appGroupArn: web.group.arn };
+    const tags = { ...identityTags(identity), "ebb.dev/desired-count": "2", "ebb.dev/min-capacity": "2" };
+    const { elb } = web.region;
+    const group = elb.addTargetGroup(
+      wakerGroupName("shop/web", identity, web.group.arn),
+      { TargetType: "lambda" },
+      tags,
+    );
+    elb.addRule(web.listener, {
+      ...web.rule,
+      priority: 7,
+      actions: forwardTo(group),
+      tags: { [TAGS.claim]: "shop/web" },
+    });
+    web.scaling.update(0, 100);
+    Object.assign(web.scaling.suspended, { scaleIn: true, scaleOut: true, scheduled: true });
+    web.service.setDesiredCount(0);
+    await world.runFor(10 * MINUTE);
+    failWakerTable(world, "AccessDeniedException", ["listRoutes", "putRoute"]);
+    expect(outcomes(await restoreWithoutTables(world))[EU]).toBe("restored");
+    expect(wholeCloud(world)).toEqual(before);
+  });
 
   test("a pool's raised minimum stays until the service is serving, and then goes", async () => {
     const { world, web } = await reaching("Asleep", {}, { capacity: "ec2" });
@@ -75,7 +171,8 @@ describe("with the tables gone", () => {
     await restoreWithoutTables(world);
     expect([web.provider.group.minSize, web.provider.group.tags[TAGS.raisedMinimum]]).toEqual([0, undefined]);
     const order = byOperator(world).map(({ operation }) => operation);
-    expect(order.indexOf("UpdateAutoScalingGroup")).toBeGreaterThan(order.indexOf("DeleteRule"));
+    expect(order.indexOf("UpdateAutoScalingGroup")).toBeGreaterThan(order.indexOf("DeregisterTargets"));
+    expect(order).toContain("DeregisterTargets");
   });
 
   test("what an owner has set since is kept", async () => {
@@ -98,7 +195,7 @@ describe("with the tables gone", () => {
       outcome: "timedOut",
       left: [{ subject: "apps/web", message: expect.stringMatching(/healthy target/) }],
     });
-    expect(web.listener.rules.filter(({ tags }) => tags[TAGS.claim])).toHaveLength(1);
+    expect([joinedTargets(web.group).length, (await attachedRoutes(world)).length]).toEqual([2, 1]);
 
     web.service.crashing = false;
     await restoreWithoutTables(world);
@@ -121,11 +218,17 @@ describe("with the tables gone", () => {
     const { world, web } = await abandoned("Asleep");
     web.service.delete();
     expect(outcomes(await restoreWithoutTables(world))[EU]).toBe("restored");
-    expect(wakerGroup(web)).toBeUndefined();
+    expect([joinedTargets(web.group), await attachedRoutes(world)]).toEqual([[], []]);
   });
 
-  test.each([1, 2, 3, 4, 5])("cut off after %i changes, a second run finishes the job", async (allowed) => {
-    const { world, before } = await abandoned("Asleep");
+  test.each([
+    [1, true],
+    [2, true],
+    [3, true],
+    [3, false],
+    [4, false],
+  ])("cut off after %i changes, with join: %s, a second run finishes the job", async (allowed, join) => {
+    const { world, before } = await abandoned("Asleep", {}, { ...FARGATE, join });
     const reconnect = world.fail(({ caller }) => caller === "operator" && byOperator(world).length >= allowed);
     expect(outcomes(await restoreWithoutTables(world))[EU]).toBe("unreachable");
     reconnect();
@@ -171,7 +274,7 @@ describe("with the tables gone", () => {
   });
 
   test("what only looks like ebb's is left alone", async () => {
-    const { world, web } = await abandoned("Asleep");
+    const { world, web } = await abandoned("Asleep", {}, COPIED);
     const { elb } = web.region;
     const own = wakerGroup(web);
     const rule = (priority, group, tags) =>
@@ -182,7 +285,7 @@ describe("with the tables gone", () => {
         actions: forwardTo(group),
         tags,
       });
-    const copy = elb.addTargetGroup("ebb-and-flow", { TargetType: "lambda" }, { ...own.tags });
+    const copy = elb.addTargetGroup("ebb-and-flow", { TargetType: "ip" }, { ...own.tags });
     const theirs = [rule(200, copy, { [TAGS.claim]: "shop/web" }), rule(201, own, {})];
     const alarms = ["ebb-self-wake", "ebb/tide", "ebb/shop/web/00000000/idle"];
     for (const name of alarms) addAlarm(web, name);

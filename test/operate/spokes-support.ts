@@ -1,4 +1,4 @@
-import { TAGS } from "../../shared/api/names.ts";
+import { TAGS, WAKER_SERVICE } from "../../shared/api/names.ts";
 import { MINUTE } from "../../shared/api/time.ts";
 import { restore } from "../../shared/operate/restore/restore.ts";
 import { awsError } from "../../sim/cloud/api.ts";
@@ -9,12 +9,10 @@ const each = (map, view) => [...map.values()].map(view);
 /** Every setting in every account and region. Tasks and hosts are counted, since those that stopped have been replaced. */
 export function wholeCloud(world) {
   const regionView = ({ services, scalableTargets, providers, elb, alarms, parameters }) => ({
-    services: each(services, (service) => [
-      service.arn,
-      service.desiredCount,
-      service.count("RUNNING"),
-      service.settings.tags,
-    ]),
+    // The waker belongs to the spoke's stack, and runs for as long as a claim is enforced.
+    services: [...services.values()]
+      .filter(({ settings }) => settings.name !== WAKER_SERVICE.service)
+      .map((service) => [service.arn, service.desiredCount, service.count("RUNNING"), service.settings.tags]),
     scaling: each(scalableTargets, ({ arn, settings: { min, max, tags }, suspended }) => [
       arn,
       min,
@@ -34,7 +32,7 @@ export function wholeCloud(world) {
       arn,
       settings,
       tags,
-      each(targets, (target) => target.state),
+      each(targets, (target) => target.state).filter((state) => state !== "draining"),
     ]),
     alarms: each(alarms.all, ({ name, definition }) => [name, definition]),
     composites: alarms.composites,
@@ -86,7 +84,15 @@ export function addAlarm({ region }, AlarmName, definition = {}) {
 
 /** A service whose team has never heard of ebb. */
 export function addUntagged(world, spoke, cluster, service, options = {}) {
-  const workload = world.addWorkload({ spoke, cluster, service, namespace: "", capacity: "fargate", ...options });
+  const workload = world.addWorkload({
+    spoke,
+    cluster,
+    service,
+    namespace: "",
+    capacity: "fargate",
+    join: false,
+    ...options,
+  });
   delete workload.service.settings.tags[TAGS.namespace];
   delete workload.scaling.settings.tags[TAGS.namespace];
   delete workload.listener.tags[TAGS.listener];

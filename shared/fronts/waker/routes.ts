@@ -91,7 +91,7 @@ export function attachRoute(service: ServiceInstance, binding: Binding, input: D
   return route ? [{ type: "attachRoute", route: { ...route, attachedAt: input.now, version } }] : [];
 }
 
-export function detachRoute(route: Route, now: number): WakerAction {
+export function detachRoute(route: Route, now: number): Extract<WakerAction, { route: Route }> {
   return {
     type: "detachRoute",
     route: { ...route, attachedAt: undefined, version: nextVersion(route, now, NEXT_VERSION.move) },

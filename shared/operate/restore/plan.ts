@@ -1,18 +1,21 @@
-import { elbName, lastSegment, TAGS } from "../../api/names.ts";
+import { elbName, lastSegment, TAGS, WAKER_SERVICE } from "../../api/names.ts";
 import type { AlarmSpec } from "../../api/observed.ts";
 import { mergedRecord } from "../../api/restore-record.ts";
 import type { RestoreRequest } from "../../api/restore-request.ts";
 import { ownersMinimum } from "../../api/restore-tags.ts";
+import type { Route } from "../../api/route.ts";
 import { deleteAlarm, putAlarm } from "../../aws/alarms.ts";
 import { markGroup, setDesiredCapacity, setMinimum } from "../../aws/groups.ts";
 import { setHostStatus } from "../../aws/hosts.ts";
-import { putBack } from "../../aws/restore-function.ts";
+import { deregisterWaker, putBack } from "../../aws/restore-function.ts";
 import { deleteRestoreParameters } from "../../aws/restore-parameters.ts";
 import { deleteRule } from "../../aws/rules.ts";
+import { setDesiredCount } from "../../aws/services.ts";
 import { deleteWakerGroup } from "../../aws/target-groups.ts";
 import { describeAction } from "../../controllers/claim/act.ts";
 import { describePoolAction } from "../../controllers/pool/actions.ts";
 import { alarmNames } from "../../demand/index.ts";
+import { detachRoute } from "../../fronts/waker/routes.ts";
 import { nameOf } from "../../fronts/waker/rule-plan.ts";
 import { localName } from "../../store/waker-store.ts";
 import type { EcsAction } from "../../targets/ecs-service/actions.ts";
@@ -22,7 +25,8 @@ import {
   restoreSteps,
   sameSettings,
 } from "../../targets/ecs-service/scaling.ts";
-import type { LeftoverAlarm, LeftoverGroup, LeftoverService, Leftovers, RestoreApis } from "./leftovers.ts";
+import type { JoinedGroup } from "./joined.ts";
+import type { LeftoverAlarm, LeftoverService, Leftovers, RestoreApis } from "./leftovers.ts";
 
 /** One change to a spoke. Each is safe to repeat. */
 export interface Change {
@@ -50,7 +54,14 @@ export interface Plan {
   note?: string;
 }
 
+interface Circumstances extends Pick<Leftovers, "wakerLacksTable"> {
+  now: number;
+  settleMs: number;
+}
+
 const HUB_AT_WORK = "the control plane";
+const HEALTHY_TARGET = "a healthy target";
+const OTHERS_TO_WAKE = "the services to wake";
 const NEVER_REACHED = 1e15;
 
 function change(description: string, perform: Change["perform"]): Change {
@@ -85,10 +96,11 @@ function capacitySteps({
 
 /** The count goes first. The minimum would start its own number of tasks, and the saved count would be lost. */
 function capacityPlan(leftover: LeftoverService): Pick<Plan, "stages" | "note"> {
-  const { cluster, service, groups } = leftover;
+  const { cluster, service, groups, view } = leftover;
+  const groupArns = [...groups, ...(view?.groups ?? [])].map(({ arn }) => arn);
   const { count, scaling, owed } = capacitySteps(leftover);
   const stage = (action: EcsAction, step: Partial<RestoreRequest>): Stage => {
-    const request = { cluster, service, groupArns: groups.map(({ arn }) => arn), ...step };
+    const request = { cluster, service, groupArns, ...step };
     return { name: action.type, changes: [change(describeAction(action), (apis) => putBack(apis, request))] };
   };
   const stages = [
@@ -100,35 +112,57 @@ function capacityPlan(leftover: LeftoverService): Pick<Plan, "stages" | "note"> 
 }
 
 /** The waker also leaves a service that its owner has stopped or deleted, or it would hold requests for ever. */
-function mayLeave({ view }: LeftoverService, { appGroupArn, appIsHealthy }: LeftoverGroup): boolean {
-  if (!view?.desiredCount) return true;
-  return view.runningCount > 0 && (appIsHealthy || !view.groups.some(({ arn }) => arn === appGroupArn));
+function mayLeave({ view, awaitsTask }: LeftoverService): boolean {
+  return !view?.desiredCount || (view.runningCount > 0 && !awaitsTask);
 }
 
-function removalStages(leftover: LeftoverService, settleMs: number): Stage[] {
-  const { groups, parameters, record } = leftover;
-  const inFront = groups.filter((group) => group.rules.length > 0);
+function isDiverted({ groups, joined }: LeftoverService): boolean {
+  return joined.length > 0 || groups.some((group) => group.rules.length > 0);
+}
+
+function detach(route: Route | undefined, now: number): Change[] {
+  const action = route && detachRoute(route, now);
+  return action ? [change(describeAction(action), ({ wakerStore }) => wakerStore.putRoute(action.route))] : [];
+}
+
+/** It comes after the detach, because a waker whose route is attached registers again. */
+function deregistration(joined: JoinedGroup[], { wakerLacksTable }: Circumstances): Stage {
+  const changes = joined
+    .filter(({ targets }) => targets.length > 0)
+    .map(({ arn, targets }) =>
+      change(describeAction({ type: "deregisterWaker", groupArn: arn, targets }), (apis) =>
+        deregisterWaker(apis, arn, targets),
+      ),
+    );
+  return { name: "targets", changes, awaits: wakerLacksTable ? "the waker to stop" : undefined };
+}
+
+function removalStages(leftover: LeftoverService, circumstances: Circumstances): Stage[] {
+  const { groups, joined, parameters, record } = leftover;
+  const { now, settleMs } = circumstances;
   const names = parameters.map(({ name }) => name);
   const deleteRecord = change("Delete the restore record", ({ ssm }) => deleteRestoreParameters(ssm, names));
+  const awaits = mayLeave(leftover) ? undefined : HEALTHY_TARGET;
+  const delay = record.saved && { ms: DEREGISTRATION_SHOWS_MS, reason: HEALTHY_TARGET };
+  const deleteRules = groups
+    .flatMap((group) => group.rules)
+    .map((rule) => change(`Delete the waker's ${nameOf(rule)}`, ({ elb }) => deleteRule(elb, rule.arn)));
+  const targets = deregistration(joined, circumstances);
   return [
-    {
-      name: "rules",
-      changes: inFront
-        .flatMap((group) => group.rules)
-        .map((rule) => change(`Delete the waker's ${nameOf(rule)}`, ({ elb }) => deleteRule(elb, rule.arn))),
-      awaits: inFront.every((group) => mayLeave(leftover, group)) ? undefined : "a healthy target",
-      delay: record.saved && { ms: DEREGISTRATION_SHOWS_MS, reason: "a healthy target" },
-    },
+    { name: "front", changes: [...deleteRules, ...joined.flatMap(({ route }) => detach(route, now))], awaits, delay },
+    // With no route to detach, this is the step that takes the waker away.
+    { ...targets, awaits: awaits ?? targets.awaits },
     // Before the groups, because only their routes show whether the owner has stopped the service since it slept.
     { name: "record", changes: names.length > 0 ? [deleteRecord] : [] },
     {
       name: "groups",
       changes: groups
         .filter((group) => group.foreignRules.length === 0)
-        .map(({ arn }) =>
+        .flatMap(({ arn, route }) => [
+          ...detach(route, now),
           change(describeAction({ type: "deleteWakerGroup", groupArn: arn }), ({ elb }) => deleteWakerGroup(elb, arn)),
-        ),
-      // Deleting a group fails the requests that its function is still serving.
+        ]),
+      // Deleting a group fails the requests that the waker is still serving through it.
       delay: { ms: settleMs, reason: "requests to leave the waker" },
     },
   ];
@@ -173,19 +207,25 @@ function alarmPlan(alarms: LeftoverAlarm[], hubSignals: boolean): { stages: Stag
   };
 }
 
-function servicePlan(leftover: LeftoverService, alarms: LeftoverAlarm[], settleMs: number): Plan {
-  const { view, scaling, groups, hub, stopped } = leftover;
+/** Only its owner knows how to start it. */
+function isStranded(leftover: LeftoverService): boolean {
+  const { view, scaling, stopped } = leftover;
+  const { stages, note } = capacityPlan(leftover);
+  const asleep = isDiverted(leftover) && !stopped && view?.desiredCount === 0 && scaling && isSuspendedAtZero(scaling);
+  return Boolean(asleep) && stages.length === 0 && !note;
+}
+
+function servicePlan(leftover: LeftoverService, alarms: LeftoverAlarm[], circumstances: Circumstances): Plan {
+  const { groups, hub } = leftover;
   const subject = localName(leftover);
   const { stages: capacity, note } = capacityPlan(leftover);
-  const diverted = groups.some((group) => group.rules.length > 0);
-  const asleep = diverted && !stopped && view?.desiredCount === 0 && scaling && isSuspendedAtZero(scaling);
-  if (asleep && capacity.length === 0 && !note) {
+  if (isStranded(leftover)) {
     const obstacle = "It is asleep, and its restore record is gone. Set its task count and scaling minimum.";
     return { subject, stages: [], obstacles: [obstacle] };
   }
   const hubSignals = hub.some(({ signalling }) => signalling);
   const ofAlarms = alarmPlan(alarms, hubSignals);
-  const stages = [...capacity, ...removalStages(leftover, settleMs), ...ofAlarms.stages];
+  const stages = [...capacity, ...removalStages(leftover, circumstances), ...ofAlarms.stages];
   const borrowed = groups.flatMap(({ arn, foreignRules }) =>
     foreignRules.map(
       (rule) =>
@@ -201,8 +241,25 @@ function servicePlan(leftover: LeftoverService, alarms: LeftoverAlarm[], settleM
   };
 }
 
+/** Without its table, a task of the waker stays in every group until it stops. So all services leave it at once. */
+function wakerPlan({ services, wakerLacksTable }: Leftovers): Plan {
+  const needsWaker = (service: LeftoverService): boolean =>
+    service.groups.some(({ foreignRules }) => foreignRules.length === 0) ||
+    (isDiverted(service) && (!mayLeave(service) || capacityPlan(service).stages.length > 0 || isStranded(service)));
+  const stop = change("Stop the waker, whose table cannot be read", ({ ecs }) =>
+    setDesiredCount(ecs, WAKER_SERVICE, 0),
+  );
+  const stage: Stage = {
+    name: "stop",
+    changes: wakerLacksTable ? [stop] : [],
+    awaits: services.some(needsWaker) ? OTHERS_TO_WAKE : undefined,
+    delay: { ms: DEREGISTRATION_SHOWS_MS, reason: OTHERS_TO_WAKE },
+  };
+  return { subject: "waker", stages: [stage] };
+}
+
 function poolPlans({ pools, hosts, services }: Leftovers): Plan[] {
-  const waking = services.some(({ groups }) => groups.some((group) => group.rules.length > 0));
+  const waking = services.some(isDiverted);
   const tidying = pools.map(({ name, minSize, raise, draining, emptied }): Plan => {
     const to = ownersMinimum(raise, minSize);
     const lower = change(describePoolAction({ type: "lowerMinimum", to }), (apis) =>
@@ -221,7 +278,7 @@ function poolPlans({ pools, hosts, services }: Leftovers): Plan[] {
     ];
     const stages = [
       { name: "capacity", changes: emptied?.restoreTo ? [resize(emptied.restoreTo)] : [] },
-      { name: "minimum", changes: to === minSize ? [] : [lower], awaits: waking ? "the services to wake" : undefined },
+      { name: "minimum", changes: to === minSize ? [] : [lower], awaits: waking ? OTHERS_TO_WAKE : undefined },
       { name: "tags", changes: marks.map(unmark), awaits: hosts.length > 0 ? "the hosts to be active" : undefined },
     ];
     return { subject: name, stages };
@@ -235,17 +292,24 @@ function poolPlans({ pools, hosts, services }: Leftovers): Plan[] {
 }
 
 /** All that is left to do in one spoke. It changes nothing. */
-export function planRestore(leftovers: Leftovers, settleMs: number): Plan[] {
+export function planRestore(leftovers: Leftovers, timing: Pick<Circumstances, "now" | "settleMs">): Plan[] {
+  const circumstances = { ...timing, wakerLacksTable: leftovers.wakerLacksTable };
   const unclaimed = new Map(leftovers.alarms.map((alarm) => [alarm.name, alarm]));
   const services = leftovers.services.map((service) => {
-    const claims = new Set([...service.groups, ...service.hub].map(({ claim }) => claim));
+    const routes = service.joined.flatMap(({ route }) => route ?? []);
+    const traces = [...service.groups, ...routes, ...service.parameters, ...service.hub];
+    const claims = new Set(traces.flatMap(({ claim }) => claim ?? []));
     const names = [...claims].flatMap((claim) => Object.values(alarmNames(claim, service)));
     const alarms = names.flatMap((name) => unclaimed.get(name) ?? []);
     for (const name of names) unclaimed.delete(name);
-    return servicePlan(service, alarms, settleMs);
+    return servicePlan(service, alarms, circumstances);
   });
+  const groups = leftovers.joined.map((group) => ({
+    subject: elbName(group.arn),
+    stages: [deregistration([group], circumstances)],
+  }));
   const otherAlarms = { subject: "alarms", ...alarmPlan([...unclaimed.values()], false) };
-  return [...services, ...poolPlans(leftovers), otherAlarms].map((plan) => ({
+  return [...services, ...groups, wakerPlan(leftovers), ...poolPlans(leftovers), otherAlarms].map((plan) => ({
     ...plan,
     stages: plan.stages.filter((stage) => stage.changes.length > 0),
   }));

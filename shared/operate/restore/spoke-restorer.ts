@@ -12,7 +12,7 @@ export const ROUND_MS = 10 * SECOND;
 const TRIES = 3;
 
 export interface Remark {
-  /** `cluster/service`, an Auto Scaling group, a cluster, or `alarms`. */
+  /** `cluster/service`, an Auto Scaling group, a cluster, a target group, `waker` or `alarms`. */
   subject: string;
   message: string;
 }
@@ -90,8 +90,9 @@ export class SpokeRestorer {
   }
 
   async #plan(): Promise<Plan[]> {
-    const { spoke, apis, hub } = this.#context;
-    const plans = planRestore(await readLeftovers(apis, (await hub?.()) ?? []), milliseconds(spoke.settle));
+    const { spoke, apis, hub, clock } = this.#context;
+    const leftovers = await readLeftovers(apis, (await hub?.()) ?? []);
+    const plans = planRestore(leftovers, { now: clock.now(), settleMs: milliseconds(spoke.settle) });
     for (const { subject, note } of plans) if (note) this.#notes.set(subject, { subject, message: note });
     return plans;
   }
