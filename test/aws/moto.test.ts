@@ -17,6 +17,7 @@ import { commandsIn, recording } from "./commands.ts";
 import { accountTests } from "./on-moto/accounts.ts";
 import { computeTests } from "./on-moto/compute.ts";
 import { createNetwork } from "./on-moto/fixtures.ts";
+import { ingressTests } from "./on-moto/ingress.ts";
 import { inspectionTests } from "./on-moto/inspection.ts";
 import { restoreRecordTests } from "./on-moto/restore-record.ts";
 import { routingTests } from "./on-moto/routing.ts";
@@ -64,6 +65,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   describe("compute", () => computeTests(cloud));
   describe("routing", () => routingTests(cloud));
   describe("the restore record", () => restoreRecordTests(cloud));
+  describe("the waker's ingress", () => ingressTests(cloud));
   describe("signals", () => signalTests(cloud));
   describe("inspection", () => inspectionTests(cloud));
   describe("accounts", () => accountTests(cloud));

@@ -4,10 +4,21 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CreateTableCommand, DynamoDBClient, ScanCommand } from "@aws-sdk/client-dynamodb";
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { SESSION_NAMES } from "../../handlers/environment.ts";
 import { CLAIM_CHANGED, CLAIM_SOURCE } from "../../shared/api/events.ts";
 import { KEEP_ALIVE } from "../../shared/api/route.ts";
+import { get as getSecurely } from "node:https";
+import { DescribeVpcsCommand, EC2Client } from "@aws-sdk/client-ec2";
+import { CreateTargetGroupCommand, ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { unpackImage } from "../../scripts/unpack-image.ts";
+import { WAKER_TABLE } from "../../shared/api/names.ts";
+import { describeTargets, registerTarget } from "../../shared/aws/target-groups.ts";
+import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
+import { folder as scratch } from "../input/files.ts";
+import { eventually } from "../kubernetes/eventually.ts";
+import { startProgram } from "../kubernetes/process.ts";
+import { freePorts } from "../support/kube.ts";
 import { MOTO, startMoto } from "../support/moto.ts";
 import { program } from "../support/program.ts";
 import { claim } from "../support/world.ts";
@@ -22,6 +33,14 @@ const [bundle, name, event] = process.argv.slice(1);
 const context = { awsRequestId: "request-" + process.pid, getRemainingTimeInMillis: () => 60000 };
 const result = await (await import(bundle))[name](JSON.parse(event), context);
 console.log(JSON.stringify({ node: process.versions.node, result }));`;
+
+/** Resolves to the port of a server that lasts as long as the test. */
+async function serve(listener) {
+  const server = createServer(listener);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return server.address().port;
+}
 
 describe.skipIf(!MOTO || !program("node"))("the built bundles, on Node 24 and moto", () => {
   const sessions = [];
@@ -123,7 +142,7 @@ describe.skipIf(!MOTO || !program("node"))("the built bundles, on Node 24 and mo
     expect(result.refusal).toContain("no waker of ebb's stands in front of it");
   });
 
-  test.each(["Create", "Delete"])("the teardown function answers CloudFormation's %s", async (RequestType) => {
+  test.each([["Teardown", "Create"], ["Teardown", "Delete"], ["Upgrade", "Create"]])("the %s function answers CloudFormation's %s", async (part, RequestType) => {
     const answers = [];
     const bucket = createServer(async (incoming, outgoing) => {
       const body = JSON.parse(Buffer.concat(await incoming.toArray()).toString());
@@ -131,22 +150,82 @@ describe.skipIf(!MOTO || !program("node"))("the built bundles, on Node 24 and mo
       outgoing.end();
     });
     await once(bucket.listen(0, "127.0.0.1"), "listening");
-    const ids = { StackId: "stack", RequestId: "request", LogicalResourceId: "Teardown" };
+    const ids = { StackId: "stack", RequestId: "request", LogicalResourceId: part };
     const ResponseURL = `http://127.0.0.1:${bucket.address().port}/signed`;
-    await invoke(spoke, "Teardown", { RequestType, ResponseURL, ...ids }).finally(() => bucket.close());
+    await invoke(spoke, part, { RequestType, ResponseURL, ...ids }).finally(() => bucket.close());
     expect(answers).toMatchObject([{ method: "PUT", type: undefined, body: { Status: "SUCCESS", ...ids } }]);
   });
 
-  test("the waker answers its daily call, and a request for which it has no route", async () => {
-    expect((await invoke(spoke, "Waker", KEEP_ALIVE)).result).toEqual({ unreachable: {} });
-    const event = {
-      requestContext: { elb: { targetGroupArn: "arn:unknown" } },
-      httpMethod: "GET",
-      path: "/",
-      multiValueHeaders: { host: ["app.example.com"] },
-      body: "",
-      isBase64Encoded: false,
+  test("the agent answers its daily call", async () => {
+    expect((await invoke(spoke, "Agent", KEEP_ALIVE)).result).toEqual({ unreachable: {} });
+  });
+
+  /** Runs the image's command with the task definition's settings. The task's address is the loopback one. */
+  async function startWaker() {
+    const [{ Environment, HealthCheck }] = spoke.one("AWS::ECS::TaskDefinition").ContainerDefinitions;
+    const metadata = await serve((_, reply) => reply.end('{"Networks":[{"IPv4Addresses":["127.0.0.1"]}]}'));
+    const [readyPort] = await freePorts(1);
+    const settings = Object.fromEntries(Environment.map(({ Name, Value }) => [Name, Value]));
+    const waker = startProgram(program("node"), unpackImage("waker", join(scratch, "waker")), {
+      ...settings,
+      EBB_READY_PORT: readyPort,
+      ECS_CONTAINER_METADATA_URI_V4: `http://127.0.0.1:${metadata}/v4/task`,
+      AWS_REGION: spoke.region,
+      AWS_ENDPOINT_URL: moto.endpoint,
+    });
+    const check = HealthCheck.Command.slice(2).map((word) => word.replace(settings.EBB_READY_PORT, readyPort));
+    return {
+      ...waker,
+      isReady: async () => (await fetch(`http://127.0.0.1:${readyPort}`)).ok,
+      healthCheck: async () => (await node(check, {}, program("node"))).code,
     };
-    expect((await invoke(spoke, "Waker", event)).result).toMatchObject({ statusCode: 503 });
+  }
+
+  test("a waker with no route becomes ready, and on SIGTERM writes its metrics and ends", async () => {
+    const waker = await startWaker();
+    await eventually(waker.isReady).toBe(true);
+    const { code, stdout } = await waker.kill("SIGTERM");
+    const { Namespace, Dimensions } = spoke.one("AWS::CloudWatch::Alarm", "requestsrefused");
+    expect([code, JSON.parse(stdout.trim().split("\n").at(-1))]).toMatchObject([
+      0,
+      { _aws: { CloudWatchMetrics: [{ Namespace }] }, [Dimensions[0].Name]: Dimensions[0].Value, OpenRequests: 0 },
+    ]);
+  });
+
+  test("a waker joins a group over TLS, is healthy once checked, passes a request on, and leaves on SIGTERM", async () => {
+    const elb = new ElasticLoadBalancingV2Client(moto.settings(spoke.region));
+    const { Vpcs } = await new EC2Client(moto.settings(spoke.region)).send(new DescribeVpcsCommand());
+    const groups = ["front", "app"].map(async (Name) => {
+      const group = { Name, Protocol: "HTTP", Port: 80, VpcId: Vpcs[0].VpcId, TargetType: "ip" };
+      return (await elb.send(new CreateTargetGroupCommand(group))).TargetGroups[0].TargetGroupArn;
+    });
+    const [wakerGroupArn, appGroupArn] = await Promise.all(groups);
+    const port = await serve((incoming, reply) => reply.end(`served ${incoming.url}`));
+    await registerTarget(elb, appGroupArn, { id: "127.0.0.1", port });
+    const protocol = { kind: "http1", tls: true, proxyProtocol: false, healthCheck: "HTTPS" };
+    await new DynamoWakerStore(new DynamoDBClient(moto.settings(spoke.region)), WAKER_TABLE).putRoute({
+      ...{ wakerGroupArn, appGroupArn, claim: "shop/web", cluster: "apps", service: "web", tls: false },
+      ...{ attachedAt: 1, sleepStartedAt: 1, holdMs: 55_000, idleTimeoutMs: 60_000, wakeMs: 60_000 },
+      ...{ spill: [], surgePerMinute: 0, probes: [] },
+      settings: { protocol, healthyStatus: 200, checkIntervalMs: 30_000 },
+    });
+
+    const waker = await startWaker();
+    await eventually(() => describeTargets(elb, wakerGroupArn)).toHaveLength(1);
+    const [target] = await describeTargets(elb, wakerGroupArn);
+    const ask = async (path, headers) => {
+      const options = { host: target.id, port: target.port, path, headers, rejectUnauthorized: false, agent: false };
+      const [reply] = await once(getSecurely(options), "response");
+      return [reply.statusCode, Buffer.concat(await reply.toArray()).toString()];
+    };
+    expect(await waker.healthCheck()).toBe(1);
+    expect((await ask("/", { "user-agent": "ELB-HealthChecker/2.0" }))[0]).toBe(200);
+    expect(await waker.healthCheck()).toBe(0);
+    expect(await ask("/cart?b=1&a", { "x-forwarded-for": "192.0.2.1" })).toEqual([200, "served /cart?b=1&a"]);
+
+    void waker.kill("SIGTERM");
+    await eventually(() => describeTargets(elb, wakerGroupArn)).toEqual([]);
+    // A load balancer goes on sending for a while.
+    expect(await ask("/late", { "x-forwarded-for": "192.0.2.1" })).toEqual([200, "served /late"]);
   });
 });

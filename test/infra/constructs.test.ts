@@ -35,10 +35,11 @@ function withEverything(config) {
 
 describe("in another CDK app", () => {
   test("all parts fit one stack without feature flags, for a cluster that is not EKS", () => {
+    const wakerImage = "333333333333.dkr.ecr.eu-west-1.amazonaws.com/tools/ebb-waker:1.0";
     const oidcProvider = "arn:aws:iam::111111111111:oidc-provider/issuer.example.com/id";
     const config = configSchema.parse({
       hub: { ...HUB, existingCluster: { oidcProvider }, bridgeImage: "images.example.com:5000/ebb:1.0" },
-      spokes: [{ name: "home", ...HUB, loadBalancers: [{ name: "inside", create: { ...create, internal: true } }] }],
+      spokes: [{ name: "home", ...HUB, loadBalancers: [{ name: "inside", create: { ...create, internal: true } }], wakerImage }],
     });
     const stack = inOwnApp(withEverything(config), HUB, {});
     const { arn, trust } = roleIn(stack, "BridgeRole");
@@ -55,6 +56,9 @@ describe("in another CDK app", () => {
       serviceAccount: { annotations: { "eks.amazonaws.com/role-arn": arn } },
     });
     expect(stack.all("AWS::EC2::InternetGateway")).toEqual([]);
+    expect(stack.one("AWS::ECS::TaskDefinition").ContainerDefinitions[0].Image).toBe(wakerImage);
+    const pull = { action: "ecr:BatchGetImage", resource: "arn:aws:ecr:eu-west-1:333333333333:repository/tools/ebb-waker" };
+    expect(allows(roleIn(stack, "WakerExecutionRole").statements, pull)).toBe(true);
   });
 
   test("a new Arm cluster and new load balancers go into existing VPCs", () => {

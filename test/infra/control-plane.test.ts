@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { hubEnvironment, wakerEnvironment } from "../../handlers/environment.ts";
 import { CLAIM_CHANGED, CLAIM_SOURCE, FORWARDED_EVENTS } from "../../shared/api/events.ts";
-import { LEASE_MS } from "../../shared/api/limits.ts";
-import { restoreFunctionArn, wakerArn, wakerGroupName } from "../../shared/api/names.ts";
+import { LEASE_MS, WAKER_STOP_TIMEOUT_MS } from "../../shared/api/limits.ts";
+import { agentArn, restoreFunctionArn, WAKER_SERVICE, wakerRoleName } from "../../shared/api/names.ts";
 import { RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
 import { KEEP_ALIVE } from "../../shared/api/route.ts";
 import { STATUS_CHANGED, STATUS_SOURCE } from "../../shared/api/status.ts";
 import { HEARTBEAT_METRIC } from "../../shared/kubernetes/aws-control-plane.ts";
-import { allows, like, roleIn } from "./iam.ts";
+import { allows, roleIn } from "./iam.ts";
 import { synthesized } from "./synthesize.ts";
 
 const { config, stacks, read } = await synthesized();
@@ -136,7 +136,6 @@ describe("cdk synth", () => {
         "SpokeForwardingRole19464A1A",
         "SpokeWakerGroup9A20E98A",
         "SpokeWakerTable5B901A37",
-        "SpokeWakerHandlerFunctionEB61F80E",
         "SpokeSpilluseast1originexamplecomGroup3F0D8FEF",
         "SpokeSpillapnortheast1originexamplecomGroup83FC0335",
         "SpokeAlarmsKey5B34A81D",
@@ -247,25 +246,21 @@ describe("the handlers", () => {
     });
   });
 
-  test("the waker has executions beyond its holds, and is called daily", () => {
-    const waker = spoke.one("AWS::Lambda::Function", "Waker");
-    expect(wakerEnvironment.parse(waker.Environment.Variables).EBB_HOLDS_PER_SPOKE).toBeLessThan(
-      waker.ReservedConcurrentExecutions,
-    );
+  test("the agent is called daily", () => {
     expect(spoke.one("AWS::Events::Rule", "KeepAlive")).toMatchObject({
       ScheduleExpression: "rate(1 day)",
-      Targets: [{ Arn: wakerArn(spoke), Input: JSON.stringify(KEEP_ALIVE) }],
+      Targets: [{ Arn: agentArn(spoke), Input: JSON.stringify(KEEP_ALIVE) }],
     });
   });
 
   test("a spoke's stack loses the hub's role, then restores its services, and only then loses the rest", () => {
     const teardown = spoke.one("Custom::EbbTeardown").id;
     const role = spoke.one("AWS::IAM::Role", "SpokeRole").id;
-    const hubs = [role, ...["TidyPools", "ReadDemand"].map((id) => spoke.one("AWS::IAM::ManagedPolicy", id).id)];
+    const hubs = [role, ...["TidyPools", "ReadDemand", "InstructWaker"].map((id) => spoke.one("AWS::IAM::ManagedPolicy", id).id)];
     const others = Object.keys(spoke.raw.Resources).filter(
       (id) => id.startsWith("Spoke") && id !== teardown && !hubs.includes(id),
     );
-    expect(others).toContain(spoke.one("AWS::Lambda::Function", "Waker").id);
+    expect(others).toContain(spoke.one("AWS::ECS::Service").id);
     expect(hubs.filter((id) => !spoke.orders(teardown, id))).toEqual([]);
     expect(others.filter((id) => !spoke.orders(id, teardown))).toEqual([]);
   });
@@ -280,19 +275,77 @@ describe("the handlers", () => {
   test.each([
     ["UpdateService", "aws.ecs"],
     ["RegisterScalableTarget", "aws.autoscaling"],
-  ])("the waker hears of the spoke's own calls of %s", (name, source) => {
+  ])("the agent hears of the spoke's own calls of %s", (name, source) => {
     expect(spoke.one("AWS::Events::Rule", name)).toMatchObject({
       EventPattern: { source: [source], detail: { eventName: [name] }, account: [spoke.account] },
-      Targets: [{ Arn: wakerArn(spoke) }],
+      Targets: [{ Arn: agentArn(spoke) }],
     });
   });
 
-  test("one permission lets all of ebb's target groups call the waker, and no other", () => {
-    const { SourceArn } = spoke.one("AWS::Lambda::Permission", "LoadBalancers");
-    const may = (name, account = spoke.account) =>
-      like(SourceArn, `arn:aws:elasticloadbalancing:${spoke.region}:${account}:targetgroup/${name}/73e2d6bc24d8a067`);
-    const own = wakerGroupName("shop/web", { cluster: "apps", service: "web" }, "arn");
-    expect([may(own), may("web"), may(own, "333333333333")]).toEqual([true, false, false]);
+  test("an update looks for an earlier release's sleepers once the new waker stands, and before the hub's role changes", () => {
+    const upgrade = spoke.one("Custom::EbbUpgrade").id;
+    expect(spoke.orders(spoke.one("AWS::ECS::Service").id, upgrade)).toBe(true);
+    expect(spoke.orders(upgrade, spoke.one("AWS::IAM::Role", "SpokeRole").id)).toBe(true);
+    // With one of its ids, a resource of the Lambda waker would be changed before that.
+    expect(Object.keys(spoke.raw.Resources).filter((id) => id.startsWith("SpokeWakerHandler"))).toEqual([]);
+  });
+});
+
+describe("the waker", () => {
+  const ECS = `arn:aws:ecs:${spoke.region}:${spoke.account}`;
+  const NOT_PLACED = { eventName: "SERVICE_TASK_PLACEMENT_FAILURE" };
+  const service = spoke.one("AWS::ECS::Service");
+  const task = spoke.one("AWS::ECS::TaskDefinition");
+  const [container] = task.ContainerDefinitions;
+  const { waker: limits } = config.spokes.find(({ name }) => name === spoke.region);
+
+  test("has the names by which the hub and the agent know it", () => {
+    const cluster = spoke.one("AWS::ECS::Cluster").ClusterName;
+    expect({ cluster, service: service.ServiceName }).toEqual(WAKER_SERVICE);
+    expect(task.TaskRoleArn).toMatch(new RegExp(`:role/${wakerRoleName(spoke.region)}$`));
+  });
+
+  test("is the smallest ARM task, confined, with its limits and time to stop", () => {
+    expect(task).toMatchObject({ Cpu: "256", Memory: "512", RuntimePlatform: { CpuArchitecture: "ARM64" } });
+    expect(container).toMatchObject({
+      User: "65532:65532",
+      ReadonlyRootFilesystem: true,
+      StopTimeout: WAKER_STOP_TIMEOUT_MS / 1000,
+    });
+    const settings = wakerEnvironment.parse(Object.fromEntries(container.Environment.map((each) => [each.Name, each.Value])));
+    expect(settings).toMatchObject({ EBB_CONCURRENCY: limits.concurrency, EBB_HOLDS_PER_SPOKE: limits.holdsPerSpoke });
+    expect(container.Ulimits[0].SoftLimit).toBeGreaterThan(2 * limits.concurrency);
+  });
+
+  test("keeps its count and every task through an update, and scales from waker.tasks up", () => {
+    expect(service).not.toHaveProperty("DesiredCount");
+    expect(service.DeploymentConfiguration).toMatchObject({
+      MinimumHealthyPercent: 100,
+      DeploymentCircuitBreaker: { Enable: true, Rollback: true },
+    });
+    expect(spoke.one("AWS::ApplicationAutoScaling::ScalableTarget")).toMatchObject({ MinCapacity: limits.tasks, MaxCapacity: 10 });
+  });
+
+  test.each([
+    ["ECS Task State Change", { detail: { group: "service:ebb-waker", clusterArn: `${ECS}:cluster/ebb` } }, 1],
+    ["ECS Task State Change", { detail: { group: "service:web", clusterArn: `${ECS}:cluster/apps` } }, 0],
+    ["ECS Service Action", { resources: `${ECS}:service/ebb/ebb-waker`, detail: NOT_PLACED }, 1],
+    ["ECS Service Action", { resources: `${ECS}:service/apps/web`, detail: NOT_PLACED }, 0],
+  ])("sends the agent %s %j %i times", (type, fields, times) => {
+    const event = { source: "aws.ecs", "detail-type": type, account: spoke.account, region: spoke.region, ...fields };
+    const targets = rulesMatching(spoke, event).flatMap(({ Targets }) => Targets);
+    expect(targets.filter(({ Arn }) => Arn === agentArn(spoke))).toHaveLength(times);
+  });
+
+  test.each([
+    ["ebb-waker-failing", "WakerTasksFailed", "agent"],
+    ["ebb-registration-failing", "RegistrationsFailed", "waker"],
+    ["ebb-requests-refused", "RequestsRefused", "waker"],
+    ["ebb-self-wake", "SelfWakes", "waker"],
+  ])("has the alarm %s on %s", (AlarmName, MetricName, Value) => {
+    expect(spoke.all("AWS::CloudWatch::Alarm")).toContainEqual(
+      expect.objectContaining({ AlarmName, MetricName, Dimensions: [{ Name: "service", Value }] }),
+    );
   });
 });
 

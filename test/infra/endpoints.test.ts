@@ -36,6 +36,12 @@ describe("a spoke's interface endpoints", () => {
     expect(() => networkIn("eu-west-1", { endpointsWithoutPolicy: ["ecs"] })).toThrow("is not among the endpoints");
   });
 
+  test("let Fargate pull the waker's image and write its log, even if no workload asks for that", () => {
+    const passed = (name) => endpoints.find((each) => each.ServiceName.endsWith(name)).PolicyDocument.Statement[0].Action;
+    for (const name of [".ecr.api", ".ecr.dkr"]) expect(passed(name)).toContain("ecr:BatchGetImage");
+    expect(passed(".logs")).toEqual(["logs:CreateLogStream", "logs:PutLogEvents"]);
+  });
+
   test("have the service's real name, and private DNS where it has any", () => {
     expect(namesOf(endpoints)).toContain("aws.api.eu-west-1.qbusiness");
     expect(namesOf(endpoints.filter(({ PrivateDnsEnabled }) => !PrivateDnsEnabled))).toEqual(["iot.data"]);

@@ -4,6 +4,7 @@ const SERVICES = {
   accelerators: "globalaccelerator",
   appScaling: "application-autoscaling",
   autoScaling: "autoscaling",
+  cloudFront: "cloudfront",
   cloudTrail: "cloudtrail",
   cloudWatch: "cloudwatch",
   dynamo: "dynamodb",
@@ -40,11 +41,14 @@ function ecsAndScaling(input, region, arn) {
     return existing(arn("autoscaling", `autoScalingGroup:id:autoScalingGroupName/${name}`), tags, context);
   };
   const tagGroup = () => onGroup(({ name }) => name === input.Tags[0].ResourceId, tagging(input.Tags));
+  const inCluster = () => ({ resource: "*", context: { "ecs:cluster": arn("ecs", `cluster/${input.cluster}`) } });
   return {
     UpdateService: () => {
       const service = region.services.get(`${input.cluster}/${input.service}`);
       return existing(service.arn, service.settings.tags);
     },
+    ListTasks: inCluster,
+    DescribeTasks: inCluster,
     UpdateContainerInstancesState: () => input.containerInstances.map((resource) => ({ resource })),
     RegisterScalableTarget: () => {
       const target = region.scalableTargets.get(input.ResourceId);
@@ -68,6 +72,11 @@ function loadBalancing(input, { elb }, arn) {
     CreateRule: () => [
       existing(input.ListenerArn, elb.listeners.get(input.ListenerArn).tags, tagging(input.Tags)),
       tagAtCreation(`${input.ListenerArn.replace(":listener/", ":listener-rule/")}/*`, "CreateRule"),
+      ...input.Actions.filter(({ Type }) => Type === "authenticate-cognito").map(() => ({
+        action: "cognito-idp:DescribeUserPoolClient",
+        resource: arn("cognito-idp", "userpool/users"),
+        context: { "aws:ViaAWSService": true },
+      })),
     ],
     DeleteRule: () => {
       const rules = [...elb.listeners.values()].flatMap((listener) => listener.rules);
@@ -79,8 +88,8 @@ function loadBalancing(input, { elb }, arn) {
     },
     ModifyTargetGroupAttributes: () => onGroup(input.TargetGroupArn),
     RegisterTargets: () => onGroup(input.TargetGroupArn),
+    DeregisterTargets: () => onGroup(input.TargetGroupArn),
     DeleteTargetGroup: () => onGroup(input.TargetGroupArn),
-    AddTags: () => input.ResourceArns.map((each) => onGroup(each, tagging(input.Tags))),
     RemoveTags: () => input.ResourceArns.map((each) => onGroup(each, { "aws:TagKeys": input.TagKeys })),
   };
 }

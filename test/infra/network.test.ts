@@ -1,6 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { defaultZones } from "../../infra/network/vpc.ts";
-import { allows, list } from "./iam.ts";
+import { agentEnvironment } from "../../handlers/environment.ts";
+import { UPDATE_INGRESS, updateIngress } from "../../shared/agent/ingress.ts";
+import { agentArn } from "../../shared/api/names.ts";
+import { allows, list, roleIn } from "./iam.ts";
 import { EXISTING, synthesized } from "./synthesize.ts";
 
 const [{ stacks, config }, { stacks: existing }] = await Promise.all([synthesized(), synthesized(EXISTING)]);
@@ -46,7 +49,10 @@ describe("a VPC that ebb creates", () => {
     const associations = network.all("AWS::EC2::SubnetRouteTableAssociation");
     const tables = privateSubnets.map((id) => associations.find(({ SubnetId }) => SubnetId === id).RouteTableId);
     expect(network.all("AWS::EC2::Route").filter(({ RouteTableId }) => tables.includes(RouteTableId))).toEqual([]);
-    expect(spoke.one("AWS::Lambda::Function", "Waker").VpcConfig.SubnetIds).toEqual(privateSubnets);
+    expect(spoke.one("AWS::ECS::Service").NetworkConfiguration.AwsvpcConfiguration).toMatchObject({
+      Subnets: privateSubnets,
+      AssignPublicIp: "DISABLED",
+    });
     expect(network.one("AWS::EC2::FlowLog")).toMatchObject({ ResourceId: network.output("VpcId"), TrafficType: "ALL" });
   });
 
@@ -56,6 +62,7 @@ describe("a VPC that ebb creates", () => {
       "alb > confined 80",
       "alb > tasks 1024-65535",
       "alb > tasks 80",
+      "alb > waker 61000-64999",
       "entrance > alb 443",
       "entrance > alb 80",
       "tasks > endpoints 443",
@@ -65,6 +72,7 @@ describe("a VPC that ebb creates", () => {
       "waker > exit 443",
       "waker > tasks 1024-65535",
       "waker > tasks 80",
+      "waker > waker 61000-64999",
     ];
     expect(rules("Ingress", network, spoke)).toEqual(
       ["0.0.0.0/0 > alb 443", "0.0.0.0/0 > alb 80", "confined > endpoints 443", ...between].sort(),
@@ -184,7 +192,7 @@ describe("with an existing cluster, VPCs and load balancers", () => {
       "ebb-spoke-ireland",
     ]);
     expect(
-      [...types].filter((type) => /::(Cluster|VPC|Subnet|Route|ListenerRule)$|^Custom(?!::EbbTeardown)/.test(type)),
+      [...types].filter((type) => /::(EKS::Cluster|VPC|Subnet|Route|ListenerRule)$|^Custom(?!::Ebb)/.test(type)),
     ).toEqual([]);
     expect(existing["ebb-network-frankfurt"].all("AWS::ElasticLoadBalancingV2::LoadBalancer")).toMatchObject([
       { Type: "network" },
@@ -195,9 +203,84 @@ describe("with an existing cluster, VPCs and load balancers", () => {
 
   test("the waker runs in the given subnets, with the given groups beside its own", () => {
     const ireland = existing["ebb-spoke-ireland"];
-    expect(ireland.one("AWS::Lambda::Function", "Waker").VpcConfig).toEqual({
-      SubnetIds: ["subnet-0a1b2c3d", "subnet-1a2b3c4d"],
-      SecurityGroupIds: [ireland.output("WakerSecurityGroupId"), "sg-0a1b2c3d"],
+    const Subnets = ["subnet-0a1b2c3d", "subnet-1a2b3c4d"];
+    const SecurityGroups = [ireland.output("WakerSecurityGroupId"), "sg-0a1b2c3d"];
+    expect(ireland.one("AWS::ECS::Service").NetworkConfiguration.AwsvpcConfiguration).toMatchObject({ Subnets, SecurityGroups });
+    // The agent's reach check speaks for the waker only from the same place.
+    expect(ireland.one("AWS::Lambda::Function", "Agent").VpcConfig).toEqual({ SubnetIds: Subnets, SecurityGroupIds: SecurityGroups });
+  });
+
+  test("the stack lets only the waker itself in, and has the agent admit the listed load balancers", () => {
+    const frankfurt = existing["ebb-spoke-frankfurt"];
+    expect(rules("Ingress", frankfurt)).toEqual(["waker > waker 61000-64999"]);
+    expect(agentEnvironment.parse(frankfurt.one("AWS::Lambda::Function", "Agent").Environment.Variables)).toEqual({
+      EBB_VPC_ID: "vpc-4e5f6a7b",
+      EBB_WAKER_GROUP_ID: frankfurt.output("WakerSecurityGroupId"),
+      EBB_LOAD_BALANCERS: ["shop", "back-office"],
+    });
+    expect(frankfurt.one("AWS::Events::Rule", "Ingress")).toMatchObject({
+      ScheduleExpression: "rate(1 minute)",
+      Targets: [{ Input: JSON.stringify(UPDATE_INGRESS) }],
+    });
+  });
+
+  describe("the agent", () => {
+    const frankfurt = existing["ebb-spoke-frankfurt"];
+    const groupId = frankfurt.output("WakerSecurityGroupId");
+    const { statements } = roleIn(frankfurt, "AgentHandlerRole");
+    const ingress = { groupId, vpcId: "vpc-1", loadBalancers: ["shop", "tcp", "far"] };
+    const balancer = (name, VpcId, SecurityGroups) => ({
+      LoadBalancerArn: `arn:aws:elasticloadbalancing:eu-central-1:1:loadbalancer/net/${name}/1`,
+      ...{ LoadBalancerName: name, VpcId, SecurityGroups },
+    });
+    const node = (PrivateIpAddress, RequesterManaged) => ({ RequesterManaged, PrivateIpAddresses: [{ PrivateIpAddress }] });
+    const REPLY = {
+      LoadBalancers: [balancer("shop", "vpc-1", ["sg-shop"]), balancer("tcp", "vpc-1"), balancer("far", "vpc-2", ["sg-far"])],
+      NetworkInterfaces: [node("10.0.0.5", true), node("10.0.0.66", false)],
+      SecurityGroupRules: [{ SecurityGroupRuleId: "sgr-1", CidrIpv4: "10.0.0.4/32", Description: "ebb-agent: from the load balancer tcp" }],
+    };
+
+    async function callsMade(failing) {
+      const calls = [];
+      const client = (service) => ({
+        async send({ constructor: { name }, input }) {
+          calls.push({ action: `${service}:${name.replace(/Command$/, "")}`, input });
+          if (name === failing) throw new Error("Injected.");
+          return REPLY;
+        },
+      });
+      await updateIngress({ elb: client("elasticloadbalancing"), ec2: client("ec2") }, ingress, { info() {} }).catch(() => {});
+      return calls;
+    }
+    const writesOf = (calls) => calls.filter(({ input }) => input.GroupId).map(({ input }) => input);
+
+    test("admits a load balancer by its group or, if it has none, by the addresses that AWS gave it", async () => {
+      const calls = await callsMade();
+      const ports = { IpProtocol: "tcp", FromPort: 61_000, ToPort: 64_999 };
+      expect(calls.map(({ input }) => input.Filters?.[0].Values[0])).toContain("ELB net/tcp/1");
+      expect(writesOf(calls)).toMatchObject([
+        { SecurityGroupRuleIds: ["sgr-1"] },
+        { IpPermissions: [{ ...ports, UserIdGroupPairs: [{ GroupId: "sg-shop" }] }] },
+        { IpPermissions: [{ ...ports, IpRanges: [{ CidrIp: "10.0.0.5/32" }] }] },
+      ]);
+    });
+
+    test("removes no rule when a look-up fails", async () => {
+      expect(writesOf(await callsMade("DescribeNetworkInterfacesCommand"))).toEqual([]);
+    });
+
+    test("is granted those calls and no more, and may change no other group", async () => {
+      const calls = await callsMade();
+      const may = (action, id) =>
+        allows(statements, {
+          action,
+          resource: id ? `arn:aws:ec2:${frankfurt.region}:${frankfurt.account}:security-group/${id}` : "*",
+          context: { "aws:RequestedRegion": frankfurt.region, "lambda:SourceFunctionArn": agentArn(frankfurt) },
+        });
+      expect(calls.filter(({ action, input }) => !may(action, input.GroupId))).toEqual([]);
+      expect(calls.filter(({ action, input }) => input.GroupId && may(action, "sg-shop"))).toEqual([]);
+      const granted = statements.filter(({ Sid }) => Sid?.endsWith("LoadBalancers")).flatMap(({ Action }) => Action);
+      expect(new Set(granted)).toEqual(new Set(calls.map(({ action }) => action)));
     });
   });
 });

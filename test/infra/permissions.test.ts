@@ -20,7 +20,10 @@ const SCALING = {
   "PassScalingChecks cloudwatch:DescribeAlarms": "Application Auto Scaling checks that its caller has it.",
   "Observe ecs:ListTagsForResource": "ECS may ask for it before DescribeServices includes tags.",
 };
-const VPC = "Lambda joins the VPC with it; the function's own code is denied it.";
+const VPC = "Lambda joins the VPC with it; the function's own code is denied the writes.";
+
+/** The agent sends these only for load balancers that ebb did not create. The tests of the network judge them. */
+const FOR_INGRESS = ["AuthorizeSecurityGroupIngress", "DescribeNetworkInterfaces", "DescribeSecurityGroupRules", "RevokeSecurityGroupIngress"];
 
 /** What is granted although no call is seen to use it. */
 const REASONS = {
@@ -34,15 +37,14 @@ const REASONS = {
   bridge: {},
   spoke: {
     ...SCALING,
-    "RecordWhatToRestore elasticloadbalancing:AddTags": "A hub that has not been upgraded yet writes these tags.",
     "Observe wafv2:GetWebACL": "GetWebACLForResource checks it.",
     "Observe elasticloadbalancing:GetLoadBalancerWebACL": "GetWebACLForResource checks it for a load balancer.",
   },
   restore: { ...LOGGING, ...SCALING },
-  waker: {
+  waker: SCALING,
+  upgrade: LOGGING,
+  agent: {
     ...LOGGING,
-    ...SCALING,
-    "Observe elasticloadbalancing:DescribeTags": "It reads them without its table, and for an earlier release's sleep.",
     "JoinVpc ec2:AssignPrivateIpAddresses": VPC,
     "JoinVpc ec2:CreateNetworkInterface": VPC,
     "JoinVpc ec2:DeleteNetworkInterface": VPC,
@@ -62,7 +64,9 @@ const hub = {
 const busPolicy = core.one("AWS::Events::EventBus").Policy.Statement;
 const inSpoke = (region) => ({
   spoke: roleIn(stacks[`ebb-spoke-${region}`], "SpokeRole"),
-  waker: roleIn(stacks[`ebb-spoke-${region}`], "WakerHandlerRole"),
+  waker: roleIn(stacks[`ebb-spoke-${region}`], "WakerTaskRole"),
+  agent: roleIn(stacks[`ebb-spoke-${region}`], "AgentHandlerRole"),
+  upgrade: roleIn(stacks[`ebb-spoke-${region}`], "UpgradeHandlerRole"),
   restore: roleIn(stacks[`ebb-spoke-${region}`], "RestoreHandlerRole"),
   teardown: roleIn(stacks[`ebb-spoke-${region}`], "TeardownHandlerRole"),
   auditor: roleIn(stacks[`ebb-spoke-${region}`], "AuditorRole"),
@@ -70,12 +74,12 @@ const inSpoke = (region) => ({
   forwarder: roleIn(stacks[`ebb-spoke-${region}`], "ForwardingRole"),
 });
 
-describe("over a simulated life of three services", () => {
+describe("over a simulated life of four services", () => {
   /** Each request, with the kind of role that it is made under and the statements that allow it. */
   let verdicts = [];
 
   function judge({ caller, account, region, ...request }) {
-    if (caller === "waker" || caller === "restore")
+    if (!hub[caller])
       return [{ kind: caller, request, by: allowing(inSpoke(region)[caller].statements, request) }];
     const { arn: principal, statements } = hub[caller];
     if (account === config.hub.account) {
@@ -111,7 +115,7 @@ describe("over a simulated life of three services", () => {
     const seen = new Set(verdicts.map(({ request }) => request.action.split(":")[1]));
     const operations = [...commandsIn("shared/aws")].map((name) => name.replace(/^.*[ :.]|Command$/g, ""));
     expect(operations.length).toBeGreaterThan(40);
-    expect(operations.filter((name) => !seen.has(renamed[name] ?? name)).sort()).toEqual(ONLY_FOR_PEOPLE.toSorted());
+    expect(operations.filter((name) => !seen.has(renamed[name] ?? name)).sort()).toEqual([...ONLY_FOR_PEOPLE, ...FOR_INGRESS].sort());
   });
 
   test.each(Object.keys(REASONS))("all that %s is granted is used, or has a reason", (kind) => {
@@ -124,7 +128,7 @@ describe("over a simulated life of three services", () => {
     expect(granted.filter((each) => !used.has(each)).sort()).toEqual(Object.keys(REASONS[kind]).sort());
   });
 
-  test("no write to a service, a pool or a rule is allowed once its tags are gone", () => {
+  test("no write to a service, a pool, a rule or a target group is allowed once its tags are gone", () => {
     const isTag = ([key]) => key.startsWith("aws:ResourceTag/");
     const guarded = verdicts.filter(
       ({ kind, request }) => kind !== "restore" && Object.entries(request.context).some(isTag),
@@ -136,7 +140,8 @@ describe("over a simulated life of three services", () => {
     expect(stillAllowed).toEqual([]);
     expect(guarded.map(({ kind, request }) => `${kind} ${request.action.split(":")[1]}`)).toEqual(
       expect.arrayContaining([
-        ...["UpdateService", "RegisterScalableTarget"].flatMap((action) => [`spoke ${action}`, `waker ${action}`]),
+        ...["UpdateService", "RegisterScalableTarget", "DeregisterTargets"].flatMap((action) => [`spoke ${action}`, `waker ${action}`]),
+        "waker RegisterTargets",
         ...["UpdateAutoScalingGroup", "TerminateInstanceInAutoScalingGroup", "CreateRule", "DeleteRule"].map(
           (action) => `spoke ${action}`,
         ),
@@ -144,10 +149,10 @@ describe("over a simulated life of three services", () => {
     );
   });
 
-  test("each of the waker's calls has an endpoint that lets it through", () => {
+  test("each of the waker's and the agent's calls has an endpoint that lets it through", () => {
     const endpoints = stacks["ebb-network-eu-west-1"].all("AWS::EC2::VPCEndpoint");
     const context = { "aws:PrincipalAccount": EU.account, "aws:ResourceAccount": EU.account };
-    const actions = new Set(verdicts.filter(({ kind }) => kind === "waker").map(({ request }) => request.action));
+    const actions = new Set(verdicts.filter(({ kind }) => kind === "waker" || kind === "agent").map(({ request }) => request.action));
     const passes = (action) =>
       endpoints
         .filter(({ ServiceName }) => ServiceName.endsWith(`.${action.split(":")[0]}`))
@@ -158,7 +163,7 @@ describe("over a simulated life of three services", () => {
 
   test("the sweep could make none of reconcile's writes in a spoke", () => {
     const writes = verdicts.filter(
-      ({ kind, request }) => kind === "spoke" && !/:(Describe|List|Get)/.test(request.action),
+      ({ kind, request }) => kind === "spoke" && !/:(Describe|List|Get|Scan)/.test(request.action),
     );
     const asSweep = ({ request }) => ({ ...request, context: { ...request.context, ...session("sweep") } });
     const { statements } = inSpoke(EU.region).spoke;
@@ -169,6 +174,7 @@ describe("over a simulated life of three services", () => {
 
 describe("a spoke's role", () => {
   const optedIn = prefixed("aws:ResourceTag", { [TAGS.listener]: "true", [TAGS.pool]: "true" });
+  const joinable = prefixed("aws:ResourceTag", { [TAGS.join]: "true" });
   const marked = { ...prefixed("aws:RequestTag", { [TAGS.claim]: "a/b" }), "aws:TagKeys": [TAGS.claim] };
   const group = inEu("autoscaling", "autoScalingGroup:1:autoScalingGroupName/g");
   const elb = (resource) => inEu("elasticloadbalancing", resource);
@@ -186,6 +192,8 @@ describe("a spoke's role", () => {
       { ...optedIn, ...marked },
     ],
     ["delete a team's target group", "elasticloadbalancing:DeleteTargetGroup", elb("targetgroup/ebb-and-flow/1"), {}],
+    ["put a target in a group", "elasticloadbalancing:RegisterTargets", elb("targetgroup/web/1"), joinable],
+    ["read a sign-in client's secret", "cognito-idp:DescribeUserPoolClient", inEu("cognito-idp", "userpool/1"), {}],
     ["read a team's parameter", "ssm:GetParameters", inEu("ssm", "parameter/shop/password"), {}],
     ["list every parameter", "ssm:GetParametersByPath", inEu("ssm", "parameter/"), {}],
     ["write beside the restore records", "ssm:PutParameter", inEu("ssm", "parameter/ebb/restored"), {}],
@@ -225,16 +233,17 @@ test("the teardown function has the operator's rights in its spoke, and neither 
   expect([spoke, waker].filter(({ statements }) => allows(statements, call))).toEqual([]);
 });
 
-test("the waker can read a route and never write one", () => {
+test.each([
+  ["waker", ["GetItem"]],
+  ["agent", []],
+])("the %s can never write a route", (part, reads) => {
   const may = (action) =>
-    allows(inSpoke(EU.region).waker.statements, {
+    allows(inSpoke(EU.region)[part].statements, {
       action: `dynamodb:${action}`,
       resource: inEu("dynamodb", "table/ebb-waker"),
       context: { "dynamodb:LeadingKeys": ["route:arn"] },
     });
-  expect(["GetItem", "PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "PartiQLUpdate"].filter(may)).toEqual([
-    "GetItem",
-  ]);
+  expect(["GetItem", "PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "PartiQLUpdate"].filter(may)).toEqual(reads);
 });
 
 test("of all that runs in a spoke, only the hub's role may write a restore record", () => {

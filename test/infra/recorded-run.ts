@@ -1,5 +1,7 @@
-import { AUDIT_TABLE, STATE_TABLE, TAGS, WAKER_TABLE } from "../../shared/api/names.ts";
-import { drainingTag } from "../../shared/api/restore-tags.ts";
+import { findSpoke } from "../../shared/api/config.ts";
+import { awaitLambdaWakerUnused } from "../../shared/operate/lambda-waker.ts";
+import { AUDIT_TABLE, STATE_TABLE, TAGS, WAKER_TABLE, wakerGroupName } from "../../shared/api/names.ts";
+import { drainingTag, identityTags } from "../../shared/api/restore-tags.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { privateAddresses } from "../../shared/aws/instances.ts";
 import { AwsControlPlane } from "../../shared/kubernetes/aws-control-plane.ts";
@@ -7,9 +9,9 @@ import { DynamoStore } from "../../shared/store/dynamo-store.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { noRequests, sendRequests } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
-import { fixedResponse } from "../../sim/cloud/elb.ts";
+import { fixedResponse, forwardTo } from "../../sim/cloud/elb.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
-import { wakerGroups } from "../../sim/safety/facts.ts";
+import { deregister, joinedTargets } from "../../sim/cloud/registered-targets.ts";
 import { World } from "../../sim/world.ts";
 import { claim, START, spoke } from "../support/world.ts";
 import { requestsFor } from "./iam-requests.ts";
@@ -32,8 +34,9 @@ export class RecordingWorld extends World {
       status: queueArns.status,
     };
     this.cloud.onCall((call) => this.#note(call));
+    this.#shadowSpokeStores();
     for (const { name } of config.spokes) this.spoke(name);
-    this.#shadowStores();
+    this.#shadowHubStores();
     enforceOptInTags(this.cloud);
   }
 
@@ -69,13 +72,22 @@ export class RecordingWorld extends World {
     return Object.fromEntries(names.map((name) => [name, shadow(name)]));
   }
 
-  #shadowStores() {
+  #shadowSpokeStores() {
+    const { runtime } = this.controlPlane;
+    const { waker, agent } = runtime;
+    const shadowing = (caller, name, parts) => ({
+      ...parts,
+      store: this.#shadowed(parts.store, caller, findSpoke(this.config, name), wakerStore),
+    });
+    this.controlPlane.runtime = {
+      ...runtime,
+      waker: (parts, crash) => waker(shadowing("waker", parts.spoke, parts), crash),
+      agent: (name, parts, load) => agent(name, shadowing("agent", name, parts), load),
+    };
+  }
+
+  #shadowHubStores() {
     const { controlPlane, config } = this;
-    const wakerStore = (dynamo) => new DynamoWakerStore(dynamo, WAKER_TABLE);
-    for (const each of config.spokes) {
-      const store = controlPlane.spokes.get(each.name).wakerStore;
-      Object.assign(store, this.#shadowed(store, "waker", each, wakerStore));
-    }
     const hubFor = controlPlane.hubFor.bind(controlPlane);
     controlPlane.hubFor = (caller) => {
       const hub = hubFor(caller);
@@ -93,6 +105,10 @@ export class RecordingWorld extends World {
   }
 }
 
+function wakerStore(dynamo) {
+  return new DynamoWakerStore(dynamo, WAKER_TABLE);
+}
+
 export function hubStore(dynamo) {
   return new DynamoStore({
     dynamo,
@@ -103,13 +119,13 @@ export function hubStore(dynamo) {
 }
 
 /** A service behind the load balancer that the example's ebb.yaml names. */
-export function provide(world, applied) {
+export function provide(world, applied, shape = {}) {
   return world.provide(applied, (name) => {
     const { elb } = world.controlPlane.spokes.get(name).region;
     const listener = elb.addListener(elb.addLoadBalancer("edge"), "HTTPS", fixedResponse(404), {
       [TAGS.listener]: "true",
     });
-    return { rule: { listener } };
+    return { ...shape, rule: { listener } };
   });
 }
 
@@ -118,10 +134,11 @@ export function enrolBeside(world, { spoke: name, listener }) {
   const leaving = claim({ spokes: [spoke(name, { service: "leaving" })] }, { name: "leaving" });
   const conditions = [{ Field: "path-pattern", PathPatternConfig: { Values: ["/leaving"] } }];
   const rule = { listener, priority: 40_000, conditions };
-  const [{ service, scaling }] = world.provide(leaving, () => ({ capacity: "fargate", rule }));
+  const [{ service, scaling, group }] = world.provide(leaving, () => ({ capacity: "fargate", rule }));
   world.apply(leaving);
   return () => {
     for (const { settings } of [service, scaling]) delete settings.tags[TAGS.namespace];
+    delete group.tags[TAGS.join];
   };
 }
 
@@ -132,16 +149,36 @@ export async function withTraffic(world, rates, ms) {
   }
 }
 
-/** Europe spills, sleeps and wakes; Asia sleeps, wakes itself with the hub gone and is stopped; both are released. */
+/** As an earlier release would have left it. */
+function leaveLambdaGroup({ region, group }) {
+  const identity = { claim: "shop/web", cluster: "apps", service: "web", appGroupArn: group.arn };
+  const tags = { ...identityTags(identity), "ebb.dev/desired-count": "2" };
+  return region.elb.addTargetGroup(wakerGroupName(identity.claim, identity, group.arn), { TargetType: "lambda" }, tags);
+}
+
+/** The example lists only an Application Load Balancer, and the role's rights do not depend on another's name. */
+function enrolBehindNetworkLoadBalancer(world) {
+  const tcp = claim({ spokes: [spoke(EU, { service: "tcp" })] }, { name: "tcp" });
+  const [workload] = world.provide(tcp, () => ({ capacity: "fargate", loadBalancer: "nlb" }));
+  world.apply(tcp);
+  return workload;
+}
+
+/**
+ * In Europe the waker joins: a service spills, sleeps and wakes, and another sleeps until the waker is evicted. Asia
+ * sleeps behind a copied rule, loses a task of the waker, wakes itself with the hub gone and is stopped. All are released.
+ */
 async function liveThroughEverything(world) {
   const spilling = claim({ spokes: [spoke(EU, { spillTo: [US] }), spoke(US)], spill: { belowRequestsPerMinute: 100 } });
   const [eu, us] = provide(world, spilling);
   const alone = claim({ spokes: [spoke(AP)], busyWhen: [{ alarm: "backlog" }] }, { name: "alone" });
-  const [ap] = provide(world, alone);
+  const [ap] = provide(world, alone, { join: false, authenticate: "cognito" });
   ap.provider.useLaunchType();
   const { edge, elb } = world.cloud.region(eu.region.place.account, EU);
   edge.accelerated.push(elb.addLoadBalancer("elsewhere"));
+  leaveLambdaGroup(eu);
   for (const each of [spilling, alone]) world.apply(each);
+  const tcp = enrolBehindNetworkLoadBalancer(world);
   const optOut = enrolBeside(world, ap);
   world.controlPlane.queue.send("not an event");
 
@@ -162,8 +199,8 @@ async function liveThroughEverything(world) {
     12 * MINUTE,
   );
 
-  // As an earlier release would have left it.
-  wakerGroups(ap)[0].tags["ebb.dev/desired-count"] = "2";
+  for (const target of joinedTargets(tcp.group)) deregister(tcp.region.place, tcp.group, target);
+  world.controlPlane.spokes.get(AP).waker.running[0].kill();
   optOut();
   await world.runFor(5 * MINUTE);
 
@@ -173,7 +210,7 @@ async function liveThroughEverything(world) {
   host.status = "DRAINING";
   ap.provider.group.tags[TAGS.draining] = drainingTag([host.instanceId]);
   const reconnect = world.cloud.intercept((call, proceed) => {
-    if (call.caller !== "waker" && call.caller !== "restore")
+    if (call.caller === "reconcile" || call.caller === "sweep")
       throw awsError("ServiceUnavailableException", "The hub is gone.");
     return proceed();
   });
@@ -189,8 +226,19 @@ async function liveThroughEverything(world) {
   ap.service.update("owner", { desiredCount: 0 });
   await world.runFor(2 * MINUTE);
 
-  for (const id of ["shop/web", "shop/alone"]) world.remove(id);
+  for (const id of ["shop/web", "shop/alone", "shop/tcp"]) world.remove(id);
   await world.runFor(HOUR / 2);
+}
+
+/** With a rule that leads to the Lambda waker. */
+async function runUpgradeCheck(world) {
+  const workload = world.workloads.values().next().value;
+  const { region, listener } = workload;
+  const { rules } = listener;
+  region.elb.setRules(listener, [{ ...rules[0], actions: forwardTo(leaveLambdaGroup(workload)) }]);
+  const elb = world.cloud.client("upgrade", region, "elb");
+  world.cloud.clock.spawn(awaitLambdaWakerUnused({ elb, clock: world.cloud.clock, telemetry: { info() {} } }));
+  await world.runFor(MINUTE / 4);
 }
 
 async function runBridge(world) {
@@ -205,8 +253,9 @@ async function runBridge(world) {
 export async function recordRun(config, queueArns) {
   const world = new RecordingWorld(config, queueArns);
   await liveThroughEverything(world);
+  await runUpgradeCheck(world);
   await runBridge(world);
   // Simulated tasks have addresses of their own, so the look-up of a host's is made directly.
-  await privateAddresses(world.recorder("waker", world.spoke(EU), "ec2"), ["i-0123"]);
+  for (const caller of ["waker", "agent"]) await privateAddresses(world.recorder(caller, world.spoke(EU), "ec2"), ["i-0123"]);
   return world.finish();
 }

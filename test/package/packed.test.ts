@@ -48,12 +48,12 @@ test("ebb simulate replays the packaged example, and writes its page", async () 
   expect(readFileSync(join(folder, "report.html"), "utf8")).toContain("uPlot");
 });
 
-test("the app from ebb init synthesizes, with the handlers and the bridge's image", async () => {
+test("the app from ebb init synthesizes, with the handlers and the images", async () => {
   await synth("--strict");
   const out = join(folder, "cdk.out");
   const assets = readdirSync(out, { recursive: true }).filter((path) => /^asset\.\w+\/index\.mjs$/.test(path));
   const bundles = assets.map((path) => readFileSync(join(out, path), "utf8"));
-  for (const part of ["reconcile", "sweep", "waker", "restore", "teardown", "bridge"]) {
+  for (const part of ["reconcile", "sweep", "agent", "waker", "restore", "teardown", "upgrade", "bridge"]) {
     expect(bundles.includes(readFileSync(join(installed, "dist", part, "index.mjs"), "utf8")), part).toBe(true);
   }
 });

@@ -111,3 +111,10 @@ it("the bridge's image runs with the chart's settings and rights, becomes ready,
   await claims.create("web");
   await eventually(async () => (await claims.get("web")).metadata.finalizers).toEqual(["ebb.dev/restore-services"]);
 });
+
+it("the waker's image runs as the task's user, and says what it lacks outside ECS", async () => {
+  const config = await buildah.build("waker");
+  expect(config.User).toBe("65532:65532");
+  const { code, stderr } = await (await buildah.run("waker", config, { env: {}, volumes: {} })).exited;
+  expect([code, stderr]).toEqual([2, expect.stringContaining("ECS_CONTAINER_METADATA_URI_V4")]);
+});
