@@ -1,18 +1,18 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
+import { get as getSecurely } from "node:https";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CreateTableCommand, DynamoDBClient, ScanCommand } from "@aws-sdk/client-dynamodb";
+import { DescribeVpcsCommand, EC2Client } from "@aws-sdk/client-ec2";
+import { CreateTargetGroupCommand, ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { SESSION_NAMES } from "../../handlers/environment.ts";
-import { CLAIM_CHANGED, CLAIM_SOURCE } from "../../shared/api/events.ts";
-import { KEEP_ALIVE } from "../../shared/api/route.ts";
-import { get as getSecurely } from "node:https";
-import { DescribeVpcsCommand, EC2Client } from "@aws-sdk/client-ec2";
-import { CreateTargetGroupCommand, ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { unpackImage } from "../../scripts/unpack-image.ts";
+import { CLAIM_CHANGED, CLAIM_SOURCE } from "../../shared/api/events.ts";
 import { WAKER_TABLE } from "../../shared/api/names.ts";
+import { KEEP_ALIVE } from "../../shared/api/route.ts";
 import { describeTargets, registerTarget } from "../../shared/aws/target-groups.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { folder as scratch } from "../input/files.ts";
@@ -142,7 +142,11 @@ describe.skipIf(!MOTO || !program("node"))("the built bundles, on Node 24 and mo
     expect(result.refusal).toContain("no waker of ebb's stands in front of it");
   });
 
-  test.each([["Teardown", "Create"], ["Teardown", "Delete"], ["Upgrade", "Create"]])("the %s function answers CloudFormation's %s", async (part, RequestType) => {
+  test.each([
+    ["Teardown", "Create"],
+    ["Teardown", "Delete"],
+    ["Upgrade", "Create"],
+  ])("the %s function answers CloudFormation's %s", async (part, RequestType) => {
     const answers = [];
     const bucket = createServer(async (incoming, outgoing) => {
       const body = JSON.parse(Buffer.concat(await incoming.toArray()).toString());

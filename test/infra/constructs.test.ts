@@ -39,7 +39,14 @@ describe("in another CDK app", () => {
     const oidcProvider = "arn:aws:iam::111111111111:oidc-provider/issuer.example.com/id";
     const config = configSchema.parse({
       hub: { ...HUB, existingCluster: { oidcProvider }, bridgeImage: "images.example.com:5000/ebb:1.0" },
-      spokes: [{ name: "home", ...HUB, loadBalancers: [{ name: "inside", create: { ...create, internal: true } }], wakerImage }],
+      spokes: [
+        {
+          name: "home",
+          ...HUB,
+          loadBalancers: [{ name: "inside", create: { ...create, internal: true } }],
+          wakerImage,
+        },
+      ],
     });
     const stack = inOwnApp(withEverything(config), HUB, {});
     const { arn, trust } = roleIn(stack, "BridgeRole");
@@ -57,7 +64,10 @@ describe("in another CDK app", () => {
     });
     expect(stack.all("AWS::EC2::InternetGateway")).toEqual([]);
     expect(stack.one("AWS::ECS::TaskDefinition").ContainerDefinitions[0].Image).toBe(wakerImage);
-    const pull = { action: "ecr:BatchGetImage", resource: "arn:aws:ecr:eu-west-1:333333333333:repository/tools/ebb-waker" };
+    const pull = {
+      action: "ecr:BatchGetImage",
+      resource: "arn:aws:ecr:eu-west-1:333333333333:repository/tools/ebb-waker",
+    };
     expect(allows(roleIn(stack, "WakerExecutionRole").statements, pull)).toBe(true);
   });
 

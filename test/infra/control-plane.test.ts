@@ -256,7 +256,10 @@ describe("the handlers", () => {
   test("a spoke's stack loses the hub's role, then restores its services, and only then loses the rest", () => {
     const teardown = spoke.one("Custom::EbbTeardown").id;
     const role = spoke.one("AWS::IAM::Role", "SpokeRole").id;
-    const hubs = [role, ...["TidyPools", "ReadDemand", "InstructWaker"].map((id) => spoke.one("AWS::IAM::ManagedPolicy", id).id)];
+    const hubs = [
+      role,
+      ...["TidyPools", "ReadDemand", "InstructWaker"].map((id) => spoke.one("AWS::IAM::ManagedPolicy", id).id),
+    ];
     const others = Object.keys(spoke.raw.Resources).filter(
       (id) => id.startsWith("Spoke") && id !== teardown && !hubs.includes(id),
     );
@@ -312,7 +315,9 @@ describe("the waker", () => {
       ReadonlyRootFilesystem: true,
       StopTimeout: WAKER_STOP_TIMEOUT_MS / 1000,
     });
-    const settings = wakerEnvironment.parse(Object.fromEntries(container.Environment.map((each) => [each.Name, each.Value])));
+    const settings = wakerEnvironment.parse(
+      Object.fromEntries(container.Environment.map((each) => [each.Name, each.Value])),
+    );
     expect(settings).toMatchObject({ EBB_CONCURRENCY: limits.concurrency, EBB_HOLDS_PER_SPOKE: limits.holdsPerSpoke });
     expect(container.Ulimits[0].SoftLimit).toBeGreaterThan(2 * limits.concurrency);
   });
@@ -323,7 +328,10 @@ describe("the waker", () => {
       MinimumHealthyPercent: 100,
       DeploymentCircuitBreaker: { Enable: true, Rollback: true },
     });
-    expect(spoke.one("AWS::ApplicationAutoScaling::ScalableTarget")).toMatchObject({ MinCapacity: limits.tasks, MaxCapacity: 10 });
+    expect(spoke.one("AWS::ApplicationAutoScaling::ScalableTarget")).toMatchObject({
+      MinCapacity: limits.tasks,
+      MaxCapacity: 10,
+    });
   });
 
   test.each([

@@ -37,7 +37,8 @@ describe("a spoke's interface endpoints", () => {
   });
 
   test("let Fargate pull the waker's image and write its log, even if no workload asks for that", () => {
-    const passed = (name) => endpoints.find((each) => each.ServiceName.endsWith(name)).PolicyDocument.Statement[0].Action;
+    const passed = (name) =>
+      endpoints.find((each) => each.ServiceName.endsWith(name)).PolicyDocument.Statement[0].Action;
     for (const name of [".ecr.api", ".ecr.dkr"]) expect(passed(name)).toContain("ecr:BatchGetImage");
     expect(passed(".logs")).toEqual(["logs:CreateLogStream", "logs:PutLogEvents"]);
   });

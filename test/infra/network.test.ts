@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { defaultZones } from "../../infra/network/vpc.ts";
 import { agentEnvironment } from "../../handlers/environment.ts";
+import { defaultZones } from "../../infra/network/vpc.ts";
 import { UPDATE_INGRESS, updateIngress } from "../../shared/agent/ingress.ts";
 import { agentArn } from "../../shared/api/names.ts";
 import { allows, list, roleIn } from "./iam.ts";
@@ -205,9 +205,15 @@ describe("with an existing cluster, VPCs and load balancers", () => {
     const ireland = existing["ebb-spoke-ireland"];
     const Subnets = ["subnet-0a1b2c3d", "subnet-1a2b3c4d"];
     const SecurityGroups = [ireland.output("WakerSecurityGroupId"), "sg-0a1b2c3d"];
-    expect(ireland.one("AWS::ECS::Service").NetworkConfiguration.AwsvpcConfiguration).toMatchObject({ Subnets, SecurityGroups });
+    expect(ireland.one("AWS::ECS::Service").NetworkConfiguration.AwsvpcConfiguration).toMatchObject({
+      Subnets,
+      SecurityGroups,
+    });
     // The agent's reach check speaks for the waker only from the same place.
-    expect(ireland.one("AWS::Lambda::Function", "Agent").VpcConfig).toEqual({ SubnetIds: Subnets, SecurityGroupIds: SecurityGroups });
+    expect(ireland.one("AWS::Lambda::Function", "Agent").VpcConfig).toEqual({
+      SubnetIds: Subnets,
+      SecurityGroupIds: SecurityGroups,
+    });
   });
 
   test("the stack lets only the waker itself in, and has the agent admit the listed load balancers", () => {
@@ -233,11 +239,20 @@ describe("with an existing cluster, VPCs and load balancers", () => {
       LoadBalancerArn: `arn:aws:elasticloadbalancing:eu-central-1:1:loadbalancer/net/${name}/1`,
       ...{ LoadBalancerName: name, VpcId, SecurityGroups },
     });
-    const node = (PrivateIpAddress, RequesterManaged) => ({ RequesterManaged, PrivateIpAddresses: [{ PrivateIpAddress }] });
+    const node = (PrivateIpAddress, RequesterManaged) => ({
+      RequesterManaged,
+      PrivateIpAddresses: [{ PrivateIpAddress }],
+    });
     const REPLY = {
-      LoadBalancers: [balancer("shop", "vpc-1", ["sg-shop"]), balancer("tcp", "vpc-1"), balancer("far", "vpc-2", ["sg-far"])],
+      LoadBalancers: [
+        balancer("shop", "vpc-1", ["sg-shop"]),
+        balancer("tcp", "vpc-1"),
+        balancer("far", "vpc-2", ["sg-far"]),
+      ],
       NetworkInterfaces: [node("10.0.0.5", true), node("10.0.0.66", false)],
-      SecurityGroupRules: [{ SecurityGroupRuleId: "sgr-1", CidrIpv4: "10.0.0.4/32", Description: "ebb-agent: from the load balancer tcp" }],
+      SecurityGroupRules: [
+        { SecurityGroupRuleId: "sgr-1", CidrIpv4: "10.0.0.4/32", Description: "ebb-agent: from the load balancer tcp" },
+      ],
     };
 
     async function callsMade(failing) {
@@ -249,7 +264,9 @@ describe("with an existing cluster, VPCs and load balancers", () => {
           return REPLY;
         },
       });
-      await updateIngress({ elb: client("elasticloadbalancing"), ec2: client("ec2") }, ingress, { info() {} }).catch(() => {});
+      await updateIngress({ elb: client("elasticloadbalancing"), ec2: client("ec2") }, ingress, { info() {} }).catch(
+        () => {},
+      );
       return calls;
     }
     const writesOf = (calls) => calls.filter(({ input }) => input.GroupId).map(({ input }) => input);

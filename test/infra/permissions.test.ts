@@ -23,7 +23,12 @@ const SCALING = {
 const VPC = "Lambda joins the VPC with it; the function's own code is denied the writes.";
 
 /** The agent sends these only for load balancers that ebb did not create. The tests of the network judge them. */
-const FOR_INGRESS = ["AuthorizeSecurityGroupIngress", "DescribeNetworkInterfaces", "DescribeSecurityGroupRules", "RevokeSecurityGroupIngress"];
+const FOR_INGRESS = [
+  "AuthorizeSecurityGroupIngress",
+  "DescribeNetworkInterfaces",
+  "DescribeSecurityGroupRules",
+  "RevokeSecurityGroupIngress",
+];
 
 /** What is granted although no call is seen to use it. */
 const REASONS = {
@@ -79,8 +84,7 @@ describe("over a simulated life of four services", () => {
   let verdicts = [];
 
   function judge({ caller, account, region, ...request }) {
-    if (!hub[caller])
-      return [{ kind: caller, request, by: allowing(inSpoke(region)[caller].statements, request) }];
+    if (!hub[caller]) return [{ kind: caller, request, by: allowing(inSpoke(region)[caller].statements, request) }];
     const { arn: principal, statements } = hub[caller];
     if (account === config.hub.account) {
       const resourcePolicy = request.action === "events:PutEvents" ? busPolicy : [];
@@ -115,7 +119,9 @@ describe("over a simulated life of four services", () => {
     const seen = new Set(verdicts.map(({ request }) => request.action.split(":")[1]));
     const operations = [...commandsIn("shared/aws")].map((name) => name.replace(/^.*[ :.]|Command$/g, ""));
     expect(operations.length).toBeGreaterThan(40);
-    expect(operations.filter((name) => !seen.has(renamed[name] ?? name)).sort()).toEqual([...ONLY_FOR_PEOPLE, ...FOR_INGRESS].sort());
+    expect(operations.filter((name) => !seen.has(renamed[name] ?? name)).sort()).toEqual(
+      [...ONLY_FOR_PEOPLE, ...FOR_INGRESS].sort(),
+    );
   });
 
   test.each(Object.keys(REASONS))("all that %s is granted is used, or has a reason", (kind) => {
@@ -140,7 +146,10 @@ describe("over a simulated life of four services", () => {
     expect(stillAllowed).toEqual([]);
     expect(guarded.map(({ kind, request }) => `${kind} ${request.action.split(":")[1]}`)).toEqual(
       expect.arrayContaining([
-        ...["UpdateService", "RegisterScalableTarget", "DeregisterTargets"].flatMap((action) => [`spoke ${action}`, `waker ${action}`]),
+        ...["UpdateService", "RegisterScalableTarget", "DeregisterTargets"].flatMap((action) => [
+          `spoke ${action}`,
+          `waker ${action}`,
+        ]),
         "waker RegisterTargets",
         ...["UpdateAutoScalingGroup", "TerminateInstanceInAutoScalingGroup", "CreateRule", "DeleteRule"].map(
           (action) => `spoke ${action}`,
@@ -152,7 +161,9 @@ describe("over a simulated life of four services", () => {
   test("each of the waker's and the agent's calls has an endpoint that lets it through", () => {
     const endpoints = stacks["ebb-network-eu-west-1"].all("AWS::EC2::VPCEndpoint");
     const context = { "aws:PrincipalAccount": EU.account, "aws:ResourceAccount": EU.account };
-    const actions = new Set(verdicts.filter(({ kind }) => kind === "waker" || kind === "agent").map(({ request }) => request.action));
+    const actions = new Set(
+      verdicts.filter(({ kind }) => kind === "waker" || kind === "agent").map(({ request }) => request.action),
+    );
     const passes = (action) =>
       endpoints
         .filter(({ ServiceName }) => ServiceName.endsWith(`.${action.split(":")[0]}`))
@@ -243,7 +254,9 @@ test.each([
       resource: inEu("dynamodb", "table/ebb-waker"),
       context: { "dynamodb:LeadingKeys": ["route:arn"] },
     });
-  expect(["GetItem", "PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "PartiQLUpdate"].filter(may)).toEqual(reads);
+  expect(["GetItem", "PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem", "PartiQLUpdate"].filter(may)).toEqual(
+    reads,
+  );
 });
 
 test("of all that runs in a spoke, only the hub's role may write a restore record", () => {

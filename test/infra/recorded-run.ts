@@ -1,17 +1,17 @@
 import { findSpoke } from "../../shared/api/config.ts";
-import { awaitLambdaWakerUnused } from "../../shared/operate/lambda-waker.ts";
 import { AUDIT_TABLE, STATE_TABLE, TAGS, WAKER_TABLE, wakerGroupName } from "../../shared/api/names.ts";
 import { drainingTag, identityTags } from "../../shared/api/restore-tags.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { privateAddresses } from "../../shared/aws/instances.ts";
 import { AwsControlPlane } from "../../shared/kubernetes/aws-control-plane.ts";
+import { awaitLambdaWakerUnused } from "../../shared/operate/lambda-waker.ts";
 import { DynamoStore } from "../../shared/store/dynamo-store.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { noRequests, sendRequests } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { fixedResponse, forwardTo } from "../../sim/cloud/elb.ts";
-import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
 import { deregister, joinedTargets } from "../../sim/cloud/registered-targets.ts";
+import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
 import { World } from "../../sim/world.ts";
 import { claim, START, spoke } from "../support/world.ts";
 import { requestsFor } from "./iam-requests.ts";
@@ -256,6 +256,7 @@ export async function recordRun(config, queueArns) {
   await runUpgradeCheck(world);
   await runBridge(world);
   // Simulated tasks have addresses of their own, so the look-up of a host's is made directly.
-  for (const caller of ["waker", "agent"]) await privateAddresses(world.recorder(caller, world.spoke(EU), "ec2"), ["i-0123"]);
+  for (const caller of ["waker", "agent"])
+    await privateAddresses(world.recorder(caller, world.spoke(EU), "ec2"), ["i-0123"]);
   return world.finish();
 }
