@@ -158,6 +158,8 @@ function groupOperations(place: Place, elb: Elb): Operations {
       Targets = [],
     }: Sdk.RegisterTargetsCommandInput): Reply<Sdk.RegisterTargetsCommandOutput> {
       const group = byArn(TargetGroupArn);
+      // An earlier release's calls are replayed. Its function is not simulated.
+      if (group.settings.TargetType === "lambda") return {};
       if (group.settings.TargetType !== "ip")
         throw awsError("InvalidTargetException", "The group does not take addresses.");
       for (const { Id = "", Port = 0 } of Targets) register(place, elb, group, Id, Port);
