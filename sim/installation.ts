@@ -22,6 +22,7 @@ export function installationOf(world: World, caller = "simulated-operator"): Ins
     access: (spoke, as) => ({
       ...world.controlPlane.hubFor(as).access(spoke),
       eventBridge: client(as, spoke, "eventBridge"),
+      cloudFront: client(as, spoke, "cloudFront"),
       cloudTrail: client(as, spoke, "cloudTrail"),
     }),
   };

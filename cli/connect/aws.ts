@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { CloudFrontClient } from "@aws-sdk/client-cloudfront";
 import { CloudTrailClient } from "@aws-sdk/client-cloudtrail";
 import { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
@@ -73,6 +74,7 @@ function personClients(spoke: Location, session: string, entry: { roleArn: strin
   return {
     ...apis,
     eventBridge: new EventBridgeClient(settings),
+    cloudFront: new CloudFrontClient(settings),
     cloudTrail: new CloudTrailClient(settings),
     wakerStore: new DynamoWakerStore(apis.dynamo, WAKER_TABLE),
   };

@@ -9,6 +9,7 @@ import type { OptIn, Taggable } from "../../shared/operate/opt-in.ts";
 const TERRAFORM: Record<Taggable, [type: string, ignored: string[]]> = {
   service: ["aws_ecs_service", ["desired_count"]],
   scalableTarget: ["aws_appautoscaling_target", ["min_capacity", "suspended_state"]],
+  targetGroup: ["aws_lb_target_group", []],
   listener: ["aws_lb_listener", []],
   autoScalingGroup: ["aws_autoscaling_group", ["min_size", "desired_capacity"]],
 };

@@ -1,33 +1,25 @@
-import { GetFunctionConcurrencyCommand, GetFunctionConfigurationCommand, InvokeCommand } from "@aws-sdk/client-lambda";
+import { GetFunctionConfigurationCommand, InvokeCommand } from "@aws-sdk/client-lambda";
 import { type ReachCheck, type ReachReply, reachReplySchema } from "../api/route.ts";
 import type { Lambda } from "./apis.ts";
 import { required, unless } from "./replies.ts";
 
-/** Invokes the waker, which tests the routes, security groups, certificates and the function in one call. */
+/** The agent shares the waker's subnets and security groups, so one call tests routes, groups and certificates. */
 export async function checkReach(lambda: Lambda, functionArn: string, check: ReachCheck): Promise<ReachReply> {
   const reply = await lambda.send(new InvokeCommand({ FunctionName: functionArn, Payload: JSON.stringify(check) }));
   const body = new TextDecoder().decode(required(reply.Payload, "Payload"));
-  if (reply.FunctionError) throw new Error(`The waker failed: ${body}`);
+  if (reply.FunctionError) throw new Error(`The agent failed: ${body}`);
   return reachReplySchema.parse(JSON.parse(body));
 }
 
-export interface WakerView {
+export interface AgentView {
   state: string;
   stateReason: string | undefined;
-  /** Undefined when none is reserved. */
-  concurrency: number | undefined;
 }
 
-export async function describeWaker(lambda: Lambda, FunctionName: string): Promise<WakerView | undefined> {
+export async function describeAgent(lambda: Lambda, FunctionName: string): Promise<AgentView | undefined> {
   const found = await unless(
     lambda.send(new GetFunctionConfigurationCommand({ FunctionName })),
     "ResourceNotFoundException",
   );
-  if (!found) return undefined;
-  const { ReservedConcurrentExecutions } = await lambda.send(new GetFunctionConcurrencyCommand({ FunctionName }));
-  return {
-    state: required(found.State, "State"),
-    stateReason: found.StateReason,
-    concurrency: ReservedConcurrentExecutions,
-  };
+  return found && { state: required(found.State, "State"), stateReason: found.StateReason };
 }

@@ -1,5 +1,6 @@
 import type { ApplicationAutoScalingClient } from "@aws-sdk/client-application-auto-scaling";
 import type { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
+import type { CloudFrontClient } from "@aws-sdk/client-cloudfront";
 import type { CloudTrailClient } from "@aws-sdk/client-cloudtrail";
 import type { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
 import type { EC2Client } from "@aws-sdk/client-ec2";
@@ -19,6 +20,7 @@ export type AutoScaling = Pick<AutoScalingClient, "send">;
 export type AppScaling = Pick<ApplicationAutoScalingClient, "send">;
 export type Elb = Pick<ElasticLoadBalancingV2Client, "send">;
 export type CloudWatch = Pick<CloudWatchClient, "send">;
+export type CloudFront = Pick<CloudFrontClient, "send">;
 export type CloudTrail = Pick<CloudTrailClient, "send">;
 export type Ec2 = Pick<EC2Client, "send">;
 export type EventBridge = Pick<EventBridgeClient, "send">;

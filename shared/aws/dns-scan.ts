@@ -32,7 +32,7 @@ const MOST_CHECKS_NAMED = 5;
 // A resource may be deleted between being listed and being read.
 const GONE = ["NoSuchHostedZone", "AcceleratorNotFoundException", "ListenerNotFoundException"];
 
-function canonicalDnsName(name: string): string {
+export function canonicalDnsName(name: string): string {
   return name.toLowerCase().replace(/^dualstack\.|\.$/g, "");
 }
 

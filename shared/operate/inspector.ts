@@ -1,9 +1,11 @@
 import type { CapacityClaim, ClaimSpoke } from "../api/claim.ts";
 import type { SpokeConfig } from "../api/config.ts";
+import { partitionOf } from "../api/names.ts";
 import type { Reading } from "../api/observed.ts";
 import type { Why } from "../api/reasons.ts";
 import type { DnsCheckRecord } from "../api/state.ts";
 import { attempt } from "../aws/attempt.ts";
+import { type DistributionOrigin, listOrigins } from "../aws/distributions.ts";
 import { describeRules } from "../aws/rules.ts";
 import { describeScaling } from "../aws/scaling.ts";
 import { describeService } from "../aws/services.ts";
@@ -22,6 +24,7 @@ export class Inspector {
   readonly apis: PersonApis;
   readonly #now: number;
   #dnsCheck: Promise<Reading<DnsCheckRecord>> | undefined;
+  #origins: Promise<Reading<DistributionOrigin[]>> | undefined;
 
   constructor({ access, clock }: Installation, config: SpokeConfig) {
     const apis = access(config, "auditor");
@@ -44,6 +47,13 @@ export class Inspector {
     } as const;
     this.#dnsCheck ??= attempt(scanDns(this.apis, this.config).then((loadBalancers) => ({ ...record, loadBalancers })));
     return this.#dnsCheck;
+  }
+
+  /** GovCloud has no CloudFront. */
+  cloudFrontOrigins(): Promise<Reading<DistributionOrigin[]>> {
+    const absent = partitionOf(this.config.region) === "aws-us-gov";
+    this.#origins ??= attempt(absent ? Promise.resolve([]) : listOrigins(this.apis.cloudFront));
+    return this.#origins;
   }
 
   async inspect(claim: CapacityClaim, spec: ClaimSpoke): Promise<ServiceInstance> {

@@ -1,13 +1,18 @@
 import type { Config, SpokeConfig } from "../api/config.ts";
 import type { PersonRole } from "../api/names.ts";
 import type { Clock } from "../api/time.ts";
-import type { CloudTrail, CloudWatch, EventBridge, SpokeApis, Sqs } from "../aws/apis.ts";
+import type { CloudFront, CloudTrail, CloudWatch, EventBridge, SpokeApis, Sqs } from "../aws/apis.ts";
 import type { Hubs } from "../failover/hubs.ts";
 import type { Store } from "../store/store.ts";
 import type { RouteRecords } from "./restore/leftovers.ts";
 
 /** A spoke's clients, under an operator's role. */
-export type PersonApis = SpokeApis & { eventBridge: EventBridge; cloudTrail: CloudTrail; wakerStore: RouteRecords };
+export type PersonApis = SpokeApis & {
+  eventBridge: EventBridge;
+  cloudFront: CloudFront;
+  cloudTrail: CloudTrail;
+  wakerStore: RouteRecords;
+};
 
 /** A control plane as an operator reaches it: deployed on AWS, or simulated by `ebb up`. */
 export interface Installation {

@@ -5,12 +5,13 @@ import { describeGroup } from "../aws/groups.ts";
 import { describeProviders } from "../aws/hosts.ts";
 import { scalingTags } from "../aws/scaling.ts";
 import type { ServiceInstance } from "../cycle/input.ts";
+import { bindingsOf } from "../fronts/waker/bindings.ts";
 import { appRules } from "../fronts/waker/rule-plan.ts";
 import type { Inspector } from "./inspector.ts";
 
-export type Taggable = "service" | "scalableTarget" | "listener" | "autoScalingGroup";
+export type Taggable = "service" | "scalableTarget" | "targetGroup" | "listener" | "autoScalingGroup";
 
-/** A tag that Enforce mode needs. */
+/** A tag that Enforce mode needs. A listener's can take the place of a target group's, if its rules can be copied. */
 export interface OptIn {
   spoke: string;
   kind: Taggable;
@@ -21,6 +22,10 @@ export interface OptIn {
   present: boolean;
   /** The AWS CLI command that sets it. It needs credentials for the spoke's account. */
   command: string;
+}
+
+function elbTag(arn: string, key: string, value: string): string[] {
+  return ["elbv2", "add-tags", "--resource-arns", arn, "--tags", `Key=${key},Value=${value}`];
 }
 
 // A group's name may hold commas and equals signs, which the CLI's shorthand would take for its own.
@@ -34,7 +39,8 @@ const ARGUMENTS: Record<Taggable, (resource: string, key: string, value: string)
     "--tags",
     `${key}=${value}`,
   ],
-  listener: (arn, key, value) => ["elbv2", "add-tags", "--resource-arns", arn, "--tags", `Key=${key},Value=${value}`],
+  targetGroup: elbTag,
+  listener: elbTag,
   autoScalingGroup: (ResourceId, Key, Value) => [
     "autoscaling",
     "create-or-update-tags",
@@ -66,8 +72,13 @@ export async function optInsFor(
     const tags = await scalingTags(apis.appScaling, target);
     add("scalableTarget", target, TAGS.namespace, namespace, tags[TAGS.namespace] === namespace);
   }
-  const rules = (state.discovery?.bindings ?? []).flatMap((binding) => appRules(known(seen.rules) ?? [], binding));
+  const bindings = bindingsOf(state);
+  const joinable = bindings.filter(({ cannotJoin }) => !cannotJoin || cannotJoin.reason === "TagMissing");
+  for (const { groupArn, cannotJoin } of joinable) add("targetGroup", groupArn, TAGS.join, "true", !cannotJoin);
+  const copied = bindings.filter((binding) => !joinable.includes(binding) && !binding.flowDimensions);
   for (const { arn, optedIn } of state.discovery?.listeners ?? []) {
+    // One that has the tag keeps it, for the copied rule that follows a failure to join.
+    const rules = (optedIn ? bindings : copied).flatMap((binding) => appRules(known(seen.rules) ?? [], binding));
     if (rules.some((rule) => rule.listenerArn === arn)) add("listener", arn, TAGS.listener, "true", optedIn);
   }
   for (const { groupName } of await describeProviders(apis.ecs, state.discovery?.pools ?? [])) {

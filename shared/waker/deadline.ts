@@ -5,7 +5,7 @@ import type { RequestHead } from "./exchange.ts";
 // The waker's own answer must still beat the load balancer's 504.
 const REPLY_MARGIN_MS = 2 * SECOND;
 // Nothing says how long an answer will take, but an owner with slow ones has a long idle timeout.
-const SHARE_KEPT_FOR_ANSWER = 0.5;
+export const SHARE_KEPT_FOR_ANSWER = 0.5;
 const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"]);
 
 /** Nothing is known of what a TCP connection carries. */

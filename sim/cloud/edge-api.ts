@@ -1,7 +1,8 @@
+import type * as CloudFront from "@aws-sdk/client-cloudfront";
 import type * as Accelerator from "@aws-sdk/client-global-accelerator";
 import type * as Route53 from "@aws-sdk/client-route-53";
 import type * as Waf from "@aws-sdk/client-wafv2";
-import { awsError, type Operations, type Reply } from "./api.ts";
+import { awsError, type Operations, page, type Reply } from "./api.ts";
 import type { LoadBalancer } from "./elb.ts";
 
 /** What stands in front of an account's load balancers. It is described, and routes nothing. */
@@ -11,6 +12,7 @@ export interface Edge {
   otherZones: Map<string, number>;
   accelerated: LoadBalancer[];
   firewalled: LoadBalancer[];
+  distributions: { Id: string; Enabled: boolean; origins: CloudFront.Origin[] }[];
 }
 
 const ALIAS_ZONE = "/hostedzone/Z1";
@@ -73,6 +75,22 @@ export function acceleratorApi({ accelerated }: Edge): Operations {
 
     ListEndpointGroups(): Reply<Accelerator.ListEndpointGroupsCommandOutput> {
       return { EndpointGroups: [{ EndpointDescriptions: accelerated.map(({ arn }) => ({ EndpointId: arn })) }] };
+    },
+  };
+}
+
+export function cloudFrontApi({ distributions }: Edge): Operations {
+  return {
+    ListDistributions({
+      Marker,
+    }: CloudFront.ListDistributionsCommandInput): Reply<CloudFront.ListDistributionsCommandOutput> {
+      const [items, NextMarker] = page(distributions, Marker, 100);
+      const Items = items.map(({ origins, ...rest }) => ({
+        ...rest,
+        Origins: { Quantity: origins.length, Items: origins },
+      }));
+      const list = { Items, Quantity: Items.length, IsTruncated: NextMarker !== undefined, NextMarker };
+      return { DistributionList: list as CloudFront.DistributionList };
     },
   };
 }

@@ -1,8 +1,4 @@
-import type {
-  GetFunctionConcurrencyCommandInput,
-  GetFunctionConfigurationCommandInput,
-  InvokeCommandInput,
-} from "@aws-sdk/client-lambda";
+import type { GetFunctionConfigurationCommandInput, InvokeCommandInput } from "@aws-sdk/client-lambda";
 import type { Context } from "aws-lambda";
 import { awsError, type Operations } from "./api.ts";
 import { HOUR, MINUTE } from "./clock.ts";
@@ -37,10 +33,6 @@ export class LambdaFunction<Event, Result> {
     this.#settings = settings;
     this.arn = place.arn("lambda", `function:${settings.name}`);
     this.#invokedAt = place.clock.now();
-  }
-
-  get concurrency(): number | undefined {
-    return this.#settings.concurrency;
   }
 
   get inactive(): boolean {
@@ -78,7 +70,7 @@ export class LambdaFunction<Event, Result> {
   }
 }
 
-export type AnyFunction = Pick<LambdaFunction<never, unknown>, "arn" | "invoke" | "concurrency" | "inactive">;
+export type AnyFunction = Pick<LambdaFunction<never, unknown>, "arn" | "invoke" | "inactive">;
 
 export function lambdaApi(functions: ReadonlyMap<string, AnyFunction>): Operations {
   const named = ({ FunctionName = "" }: { FunctionName?: string }): AnyFunction => {
@@ -89,10 +81,6 @@ export function lambdaApi(functions: ReadonlyMap<string, AnyFunction>): Operatio
   return {
     GetFunctionConfiguration: (input: GetFunctionConfigurationCommandInput) => ({
       State: named(input).inactive ? "Inactive" : "Active",
-    }),
-
-    GetFunctionConcurrency: (input: GetFunctionConcurrencyCommandInput) => ({
-      ReservedConcurrentExecutions: named(input).concurrency,
     }),
 
     async Invoke(

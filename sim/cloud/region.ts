@@ -9,7 +9,7 @@ import { CloudTrail, cloudTrailApi } from "./cloud-trail.ts";
 import { cloudWatchApi } from "./cloudwatch-api.ts";
 import { ec2Api } from "./ec2-api.ts";
 import { ecsApi } from "./ecs-api.ts";
-import { acceleratorApi, type Edge, route53Api, wafApi } from "./edge-api.ts";
+import { acceleratorApi, cloudFrontApi, type Edge, route53Api, wafApi } from "./edge-api.ts";
 import { Elb } from "./elb.ts";
 import { elbApi } from "./elb-api.ts";
 import { EventBus, eventBridgeApi, newEvent } from "./event-bus.ts";
@@ -41,7 +41,7 @@ export class Region {
   readonly providers = new Map<string, CapacityProvider>();
   readonly scalableTargets = new Map<string, ScalableTarget>();
   readonly parameters = new Map<string, string>();
-  readonly edge: Edge = { aliases: [], otherZones: new Map(), accelerated: [], firewalled: [] };
+  readonly edge: Edge = { aliases: [], otherZones: new Map(), accelerated: [], firewalled: [], distributions: [] };
   readonly apis: Record<string, Operations>;
 
   constructor(timing: Timing, account: string, region: string, newId: Place["newId"]) {
@@ -80,6 +80,7 @@ export class Region {
       ssm: ssmApi(this.parameters),
       route53: route53Api(this.edge),
       accelerators: acceleratorApi(this.edge),
+      cloudFront: cloudFrontApi(this.edge),
       waf: wafApi(this.edge),
     };
   }

@@ -25,7 +25,7 @@ const LEAST_SURGE_PER_MINUTE = 60;
 // Attaching and detaching skip a version, so that they win over an update that is decided from the same read.
 const NEXT_VERSION = { update: 1, move: 2 };
 
-export function holdMs({ wake }: ClaimSpec, { idleTimeoutMs }: Pick<Binding, "idleTimeoutMs">): number {
+export function holdMs({ wake }: Pick<ClaimSpec, "wake">, { idleTimeoutMs }: Pick<Binding, "idleTimeoutMs">): number {
   return Math.max(0, Math.min(milliseconds(wake.hold ?? LONGEST_HOLD), idleTimeoutMs - ANSWER_MARGIN_MS));
 }
 

@@ -1,8 +1,10 @@
 import { type CapacityClaim, type ClaimSpoke, claimId, dependencyCycle, dependencyIds } from "../../api/claim.ts";
 import { describeError } from "../../api/errors.ts";
+import type { Reading } from "../../api/observed.ts";
 import type { Why } from "../../api/reasons.ts";
 import { type ClaimRecord, type ServiceState, serviceKey } from "../../api/state.ts";
 import type { AlarmDefinition } from "../../aws/alarm-definitions.ts";
+import type { DistributionOrigin } from "../../aws/distributions.ts";
 import { decisionInputOf, instanceOf } from "../../controllers/claim/instance.ts";
 import { newlyClaimed } from "../../cycle/cycle.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
@@ -10,11 +12,14 @@ import { currentWake } from "../../cycle/phases.ts";
 import { unmanaged } from "../../cycle/rules/management.ts";
 import { warnings } from "../../cycle/rules/set-up.ts";
 import { busyAlarmsIn } from "../../demand/busy-alarms.ts";
+import { bindingsOf } from "../../fronts/waker/bindings.ts";
 import { spillOptions } from "../../fronts/waker/spill-paths.ts";
 import { type Inspector, setUpProblems } from "../inspector.ts";
 import { type OptIn, optInsFor } from "../opt-in.ts";
 import { type Check, fail, pass, type Status, splitFix, warn } from "./check.ts";
+import { frontChecks } from "./front.ts";
 import { trippedAlarms } from "./tripped-alarms.ts";
+import { originsInFront, wakeTimeChecks } from "./wake-time.ts";
 
 export interface Reached {
   inspector: Inspector;
@@ -34,6 +39,7 @@ interface Seen {
   spoke: ServiceInstance;
   optIns: OptIn[];
   alarms: AlarmDefinition[];
+  origins: Reading<DistributionOrigin[]>;
 }
 
 function fromWhy({ reason, message }: Why, status: Status = "failure"): Check {
@@ -48,6 +54,7 @@ async function inspect(claim: CapacityClaim, spec: ClaimSpoke, context: ClaimCon
       spoke: instanceOf({ state: newlyClaimed(spec, context.now), spec, config: undefined }),
       optIns: [],
       alarms: [],
+      origins: { ok: true, value: [] },
     };
   if (!reached) return { ...unread, status: "skipped", message: "The spoke could not be read." };
   try {
@@ -56,6 +63,7 @@ async function inspect(claim: CapacityClaim, spec: ClaimSpoke, context: ClaimCon
       spoke,
       optIns: await optInsFor(reached.inspector, spoke, claim.metadata.namespace),
       alarms: reached.alarms,
+      origins: await originsInFront(reached.inspector, spoke),
     };
   } catch (error) {
     return { ...unread, ...fail(`The service could not be read. ${describeError(error)}`, "Try again.") };
@@ -76,8 +84,9 @@ function recorded(state: ServiceState | undefined): Check[] {
 }
 
 /** Missing tags are a failure only in Enforce mode, since Observe mode needs none. */
-function tagChecks({ optIns }: Seen, { claim }: DecisionInput): Check[] {
-  const commands = optIns.filter(({ present }) => !present).map(({ command }) => command);
+function tagChecks({ optIns }: Seen, { claim }: DecisionInput, mustJoin: boolean): Check[] {
+  const missing = optIns.filter(({ present, kind }) => !present && (mustJoin || kind !== "targetGroup"));
+  const commands = missing.map(({ command }) => command);
   if (commands.length === 0) return [];
   const fix = "Add them with credentials for the spoke's account.";
   const verdict =
@@ -93,8 +102,17 @@ function spillChecks(spoke: ServiceInstance, input: DecisionInput): Check[] {
   return options.flatMap((option) => (option.is === "refused" ? [fromWhy(option.why, status)] : []));
 }
 
+/** The service as it will be once its owner has added the tags that the doctor asks for. */
+function onceTagged(spoke: ServiceInstance): ServiceInstance {
+  const { discovery } = spoke.state;
+  const bindings = bindingsOf(spoke.state).map((binding) =>
+    binding.cannotJoin?.reason === "TagMissing" ? { ...binding, cannotJoin: undefined } : binding,
+  );
+  return { ...spoke, state: { ...spoke.state, discovery: discovery && { ...discovery, bindings } } };
+}
+
 function serviceChecks(seen: Seen, input: DecisionInput, state: ServiceState | undefined): Check[] {
-  const { spoke, alarms, optIns } = seen;
+  const { spoke, alarms, optIns, origins } = seen;
   const { claim } = input;
   const heldBy = state?.discovery?.heldBy;
   const held = {
@@ -115,9 +133,17 @@ function serviceChecks(seen: Seen, input: DecisionInput, state: ServiceState | u
     (name) => !alarms.some((alarm) => alarm.name === name),
   );
   const groups = optIns.filter(({ kind }) => kind === "autoScalingGroup").map(({ resource }) => resource);
+  // A target group's tag is needed only where no copied rule can stand in.
+  const mustJoin = bindingsOf(spoke.state).some(({ cannotJoin }) => cannotJoin && findings.includes(cannotJoin));
+  // Only the control plane knows that joining has failed.
+  const asItWillSleep = mustJoin
+    ? onceTagged(spoke)
+    : { ...spoke, state: { ...spoke.state, joinFailedAt: state?.joinFailedAt } };
   return [
     ...findings.filter(({ reason }) => reason !== "TagMissing").map((finding) => fromWhy(finding)),
-    ...tagChecks(seen, input),
+    ...tagChecks(seen, input, mustJoin),
+    ...(findings.length === 0 && state?.why.reason !== "WakerUnreachable" ? frontChecks(asItWillSleep, optIns) : []),
+    ...wakeTimeChecks(spoke, input, state?.lastWakeMs, origins),
     ...spill,
     ...absent.map((name) => ({
       check: "BusyAlarm",
@@ -127,7 +153,7 @@ function serviceChecks(seen: Seen, input: DecisionInput, state: ServiceState | u
     ...warnings(spoke, input)
       .filter((text) => !said.has(text))
       .map((text): Check => ({ check: "Setting", status: "warning", ...splitFix(text) })),
-    ...trippedAlarms(spoke, input, alarms, groups).map((verdict) => ({ check: "AlarmWouldTrip", ...verdict })),
+    ...trippedAlarms(asItWillSleep, input, alarms, groups).map((verdict) => ({ check: "AlarmWouldTrip", ...verdict })),
   ];
 }
 

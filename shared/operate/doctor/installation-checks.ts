@@ -2,25 +2,30 @@ import { claimId } from "../../api/claim.ts";
 import { formatDuration } from "../../api/duration.ts";
 import { describeError } from "../../api/errors.ts";
 import { FORWARDED_EVENTS } from "../../api/events.ts";
+import { counted } from "../../api/format.ts";
 import {
+  AGENT_FUNCTION,
   agentArn,
   FORWARDING_RULE_PREFIX,
   forwardingRuleName,
   lastSegment,
   OPERATIONS_ALARM_PREFIX,
   personRoleArn,
+  WAKER_SERVICE,
 } from "../../api/names.ts";
 import { FLEET } from "../../api/override.ts";
 import type { StateRecord } from "../../api/state.ts";
 import { MINUTE } from "../../api/time.ts";
-import { describeWaker } from "../../aws/agent-function.ts";
+import { describeAgent } from "../../aws/agent-function.ts";
 import { type AlarmDefinition, listAlarms } from "../../aws/alarm-definitions.ts";
 import type { CloudTrail } from "../../aws/apis.ts";
 import { attempt } from "../../aws/attempt.ts";
 import { enabledRules } from "../../aws/events.ts";
 import { findLoadBalancer } from "../../aws/load-balancers.ts";
 import { describeQueue } from "../../aws/queue.ts";
+import { describeService } from "../../aws/services.ts";
 import { describeTrail, listTrails } from "../../aws/trails.ts";
+import { isWakeable } from "../../cycle/phases.ts";
 import { newerOverrides } from "../../store/overrides.ts";
 import type { Listing } from "../../store/store.ts";
 import type { Inspector } from "../inspector.ts";
@@ -33,6 +38,7 @@ const SWEEP_ALARM = `${OPERATIONS_ALARM_PREFIX}sweep-silent`;
 const OVERDUE_MS = 10 * MINUTE;
 const BACKLOG = 1000;
 const DEPLOY_HUB = "Deploy the control plane. If it was lost, see docs/runbooks.md#the-state-table-is-lost.";
+const WAKER_DOWN = "See docs/runbooks.md#the-waker-is-down.";
 const DEPLOY_SPOKE = "Deploy the spoke's stack.";
 
 const runbook = (alarm: string): string => `See docs/runbooks.md#${OPERATIONS_ALARM_PREFIX}${alarm}.`;
@@ -156,16 +162,36 @@ function hubAccess(spoke: string, records: readonly StateRecord[]): Verdict {
   return { status: "skipped", message: "The control plane has had no claim to try its role with." };
 }
 
-async function waker({ apis, config }: Inspector): Promise<Verdict> {
-  const found = await describeWaker(apis.lambda, agentArn(config));
-  if (!found) return fail("The waker does not exist.", DEPLOY_SPOKE);
-  if (found.state !== "Active")
-    return fail(`The waker is ${found.state}. ${found.stateReason ?? ""}`.trim(), runbook("waker-failing"));
-  const { concurrency = 0 } = found;
-  if (concurrency > config.waker.holdsPerSpoke) return pass("The waker is active.");
+async function waker({ apis, config }: Inspector, records: readonly StateRecord[]): Promise<Verdict> {
+  const service = await describeService(apis.ecs, WAKER_SERVICE);
+  if (!service) return fail(`The waker's ECS service ${WAKER_SERVICE.service} does not exist.`, DEPLOY_SPOKE);
+  const { desiredCount, runningCount } = service;
+  const claims = records.filter((record) => record.kind === "claim");
+  const isHere = ({ name }: { name: string }): boolean => name === config.name;
+  const hasSleepers = claims.some(({ spokes }) => spokes.filter(isHere).some(isWakeable));
+  const enforced = claims.some(
+    ({ deleted, claim: { spec } }) => !deleted && spec.mode === "Enforce" && spec.spokes.some(isHere),
+  );
+  if (runningCount === 0 && hasSleepers)
+    return fail("The waker has no running task, so no request can wake a service here.", WAKER_DOWN);
+  if (desiredCount === 0 && enforced)
+    return warn(
+      "The waker is stopped, so nothing here can sleep.",
+      `The sweep starts it within a minute. ${WAKER_DOWN}`,
+    );
+  if (desiredCount === 0) return pass("The waker is stopped until a claim is enforced here.");
+  if (runningCount < desiredCount)
+    return warn(`The waker runs ${runningCount} of its ${desiredCount} tasks.`, WAKER_DOWN);
+  return pass(`The waker runs ${counted(runningCount, "task")}.`);
+}
+
+async function agent({ apis, config }: Inspector): Promise<Verdict> {
+  const found = await describeAgent(apis.lambda, agentArn(config));
+  if (!found) return fail("The agent does not exist.", DEPLOY_SPOKE);
+  if (found.state === "Active") return pass("The agent is active.");
   return fail(
-    `The waker has ${concurrency} executions reserved, and may hold ${config.waker.holdsPerSpoke} requests.`,
-    DEPLOY_SPOKE,
+    `The agent is ${found.state}, so nothing here can start to sleep. ${found.stateReason ?? ""}`.trim(),
+    `Invoke the function ${AGENT_FUNCTION} once, so that Lambda rebuilds its network interfaces, and check that its daily rule is on.`,
   );
 }
 
@@ -215,7 +241,8 @@ export async function spokeChecks(
   if (access.status === "pass") {
     const own = (await alarms).filter(({ name }) => name.startsWith(OPERATIONS_ALARM_PREFIX));
     const inside = await Promise.all([
-      checking("Waker", () => waker(inspector)),
+      checking("Waker", () => waker(inspector, records)),
+      checking("Agent", () => agent(inspector)),
       checking("Forwarding", () => forwarding(inspector)),
       checking("Trail", () => trailCheck(inspector.apis.cloudTrail, config.region)),
       checking("LoadBalancers", () => loadBalancers(inspector)),
