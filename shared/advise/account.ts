@@ -1,13 +1,16 @@
-import type { ServiceName } from "../api/names.ts";
+import { elbName, isWakerService, type ServiceName, TAGS } from "../api/names.ts";
 import type { MetricSource, ServiceView } from "../api/observed.ts";
 import { DAY, MINUTE, startOfMinute } from "../api/time.ts";
 import type { SpokeApis } from "../aws/apis.ts";
 import { listClusters, listServices } from "../aws/inventory.ts";
-import { readTraffic } from "../aws/metrics.ts";
+import { isNetworkLoadBalancer } from "../aws/load-balancers.ts";
+import { flowDimensions, readTraffic } from "../aws/metrics.ts";
 import { describeScaling, scalingGoal } from "../aws/scaling.ts";
 import { describeServices } from "../aws/services.ts";
 import { describeTargetGroup } from "../aws/target-groups.ts";
 import { METRIC_LAG_MS } from "../demand/requests/rates.ts";
+import { idleGroups } from "../fronts/waker/discover.ts";
+import { settingsOf, whyCannotJoin } from "../fronts/waker/join.ts";
 import { describePricedTask } from "../operate/costs/priced-task.ts";
 import { type Prices, taskHourPrice } from "../operate/prices.ts";
 import type { AdviceInput, Candidate, Sizing } from "./candidates.ts";
@@ -41,16 +44,56 @@ async function servicesIn(place: Place): Promise<Found[]> {
     const views = await describeServices(place.apis.ecs, cluster, names);
     found.push(...[...views].map(([service, view]) => ({ place, cluster, service, view })));
   }
-  return found;
+  return found.filter((each) => !isWakerService(each));
 }
 
-async function metricSources({ place, view }: Found): Promise<MetricSource[]> {
-  const arns = [...new Set(view.groups.map(({ arn }) => arn))];
-  const groups = await Promise.all(arns.map((arn) => describeTargetGroup(place.apis.elb, arn)));
-  return groups.flatMap((group) => {
-    const loadBalancerArn = group?.loadBalancerArns.find((arn) => arn.includes(":loadbalancer/app/"));
-    return group && loadBalancerArn ? [{ loadBalancerArn, groupArn: group.arn }] : [];
+/** Where a service's requests are counted. */
+interface Entrances {
+  sources: MetricSource[];
+  /** Why the waker could not stand in for one of them, whatever its tags. */
+  obstacle?: string;
+  /** Why the service may look quieter than it is. */
+  caveat?: keyof typeof CAVEATS;
+}
+
+type Examined = Candidate & Pick<Entrances, "caveat">;
+
+const CAVEATS = {
+  connections: "Open connections are not counted, and they keep a TCP or gRPC service awake. These may save less:",
+  otherGroup: "Only the live target group was found, so the traffic from before the last deployment is missing for:",
+};
+
+async function entrancesOf({ place: { apis }, view }: Found): Promise<Entrances> {
+  const entrances: Entrances = { sources: [] };
+  const attached: (MetricSource & { containerPort: number })[] = [];
+  const unattached: ServiceView["groups"] = [];
+  for (const { arn, containerPort } of view.groups) {
+    const group = await describeTargetGroup(apis.elb, arn);
+    const [loadBalancerArn] = group?.loadBalancerArns ?? [];
+    if (!group || !loadBalancerArn) {
+      if (view.shiftsTraffic) unattached.push({ arn, containerPort });
+      continue;
+    }
+    attached.push({ groupArn: arn, loadBalancerArn, containerPort });
+    const settings = settingsOf(group, false);
+    if (["tcp", "grpc"].includes(settings.protocol.kind)) entrances.caveat = "connections";
+    // A Network Load Balancer has no rule to copy.
+    if (isNetworkLoadBalancer(loadBalancerArn))
+      entrances.obstacle ??= whyCannotJoin(group, settings, { [TAGS.join]: "true" })?.message;
+  }
+  // The other group of a blue/green pair had the traffic until the last deployment.
+  const others = [...unattached, ...(view.controller === "CODE_DEPLOY" ? await idleGroups(apis.elb, attached) : [])];
+  const paired = others.flatMap(({ arn, containerPort }) => {
+    const live = attached.find((each) => each.containerPort === containerPort);
+    return live ? [{ ...live, groupArn: arn }] : [];
   });
+  if (view.shiftsTraffic && attached.length + paired.length === 1) entrances.caveat = "otherGroup";
+  for (const { groupArn, loadBalancerArn } of [...attached, ...paired]) {
+    const source = { groupArn, loadBalancerArn };
+    const flows = isNetworkLoadBalancer(loadBalancerArn) ? await flowDimensions(apis.cloudWatch, source) : undefined;
+    entrances.sources.push({ ...source, flowDimensions: flows });
+  }
+  return entrances;
 }
 
 async function sizingOf(found: Found, { prices, requestsPerTask }: AccountQuery): Promise<Sizing> {
@@ -75,11 +118,12 @@ async function examine(
   name: string,
   span: { from: number; to: number },
   query: AccountQuery,
-): Promise<Candidate | string> {
+): Promise<Examined | string> {
   const { place, cluster, service, view } = found;
   if (view.desiredCount === 0) return "It runs no task now.";
-  const direct = await metricSources(found);
-  if (direct.length === 0) return "It is behind no Application Load Balancer, so its requests are not counted.";
+  const { sources: direct, obstacle, caveat } = await entrancesOf(found);
+  if (!direct[0]) return "It is behind no Application or Network Load Balancer, so its requests are not counted.";
+  if (obstacle) return obstacle;
   if (view.otherIngress.length > 0)
     return `It can be called through ${view.otherIngress.join(" and ")}, which is not counted.`;
   const request = { from: span.from, now: span.to - MINUTE, direct, viaWaker: [], connections: [], cpuOf: undefined };
@@ -90,7 +134,8 @@ async function examine(
     spoke: place.name,
     ecs: { cluster, service },
     ...sizing,
-    loadBalancer: direct[0]?.loadBalancerArn.split("/").at(-2),
+    loadBalancer: elbName(direct[0].loadBalancerArn),
+    caveat,
     rows: { start: span.from, period: 1, counts: traffic.direct },
   };
 }
@@ -100,6 +145,7 @@ export async function inputFromAccount(query: AccountQuery): Promise<AdviceInput
   const to = startOfMinute(query.now) - METRIC_LAG_MS;
   const from = to - query.days * DAY;
   const source: AdviceInput = { start: from, minutes: (to - from) / MINUTE, candidates: [], skipped: [], notes: [] };
+  const examined: Examined[] = [];
   for (const place of query.places) {
     query.onPlace(place.name);
     const nameOf = ({ cluster, service }: Found): string => `${cluster}/${service}@${place.name}`;
@@ -107,8 +153,13 @@ export async function inputFromAccount(query: AccountQuery): Promise<AdviceInput
     for (const found of services) {
       const result = await examine(found, nameOf(found), { from, to }, query);
       if (typeof result === "string") source.skipped.push({ name: nameOf(found), reason: result });
-      else source.candidates.push(result);
+      else examined.push(result);
     }
+  }
+  source.candidates = examined;
+  for (const [kind, text] of Object.entries(CAVEATS)) {
+    const names = examined.filter(({ caveat }) => caveat === kind).map(({ name }) => name);
+    if (names.length > 0) source.notes.push(`${text} ${names.join(", ")}.`);
   }
   const young = source.candidates.filter(({ rows }) => !rows.counts.slice(0, DAY / MINUTE).some(Boolean));
   if (young.length > 0) {

@@ -58,6 +58,10 @@ export interface ServiceName {
   service: string;
 }
 
+export function isWakerService({ cluster, service }: ServiceName): boolean {
+  return cluster === WAKER_SERVICE.cluster && service === WAKER_SERVICE.service;
+}
+
 export function partitionOf(region: string): string {
   if (region.startsWith("cn-")) return "aws-cn";
   return region.startsWith("us-gov-") ? "aws-us-gov" : "aws";

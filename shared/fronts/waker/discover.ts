@@ -5,6 +5,7 @@ import { elbName, WAKER_PORTS } from "../../api/names.ts";
 import { isWakerPort, type ServiceView, type TargetGroupView } from "../../api/observed.ts";
 import { type Why, why } from "../../api/reasons.ts";
 import type { Binding, Discovery, WakerGroup } from "../../api/state.ts";
+import type { Elb } from "../../aws/apis.ts";
 import {
   describeListeners,
   describeQuotas,
@@ -73,11 +74,14 @@ async function findBinding(
 }
 
 /** Between deployments, only the rule names CodeDeploy's other target group: beside the live one, with no weight. */
-async function idleGroups({ apis }: DiscoveryRequest, bindings: Binding[]): Promise<AppGroup[]> {
+export async function idleGroups(
+  elb: Elb,
+  bindings: Pick<Binding, "groupArn" | "loadBalancerArn" | "containerPort">[],
+): Promise<AppGroup[]> {
   const found = new Map<string, AppGroup>();
   for (const { groupArn, loadBalancerArn, containerPort } of bindings) {
-    for (const listener of await describeListeners(apis.elb, loadBalancerArn)) {
-      const rules = (await describeRules(apis.elb, listener.arn)).filter((rule) => rule.groups.includes(groupArn));
+    for (const listener of await describeListeners(elb, loadBalancerArn)) {
+      const rules = (await describeRules(elb, listener.arn)).filter((rule) => rule.groups.includes(groupArn));
       for (const arn of rules.flatMap(({ groups }) => (groups.length === 2 ? groups : [])))
         found.set(arn, { arn, containerPort });
     }
@@ -95,7 +99,7 @@ async function findBindings(request: DiscoveryRequest): Promise<Found> {
     }
   };
   await add(request.service?.groups ?? []);
-  if (request.service?.controller === "CODE_DEPLOY") await add(await idleGroups(request, found.items));
+  if (request.service?.controller === "CODE_DEPLOY") await add(await idleGroups(request.apis.elb, found.items));
   return found;
 }
 

@@ -5,7 +5,7 @@ import { describeError } from "../../api/errors.ts";
 import { label } from "../../api/fields.ts";
 import { TAGS } from "../../api/names.ts";
 import { known } from "../../api/observed.ts";
-import type { Reason, Why } from "../../api/reasons.ts";
+import type { Why } from "../../api/reasons.ts";
 import { serviceKey } from "../../api/state.ts";
 import { decisionInputOf } from "../../controllers/claim/instance.ts";
 import type { ServiceInstance } from "../../cycle/input.ts";
@@ -17,9 +17,6 @@ import { chosenSpokes } from "../selection.ts";
 import { candidateNames, type Instance, listInstances, observeClaim, sameService, specOf, stem } from "./instances.ts";
 import { type Namespace, type NamespaceMapping, namespaceOf } from "./namespaces.ts";
 import { proposeSpill } from "./spill-proposal.ts";
-
-/** No setting or tag lets a service with one of these findings sleep. */
-const NEVER: readonly Reason[] = ["UnsupportedService", "UnsupportedProtocol"];
 
 interface AdoptRequest {
   spokes: string[];
@@ -100,7 +97,7 @@ async function examine(inspector: Inspector, candidate: Candidate, now: number):
     spoke.state.discovery?.bindings.length === 0
       ? findings.findLast(({ reason }) => reason === "NoLoadBalancer")
       : undefined;
-  const never = findings.find(({ reason }) => NEVER.includes(reason)) ?? unwakeable;
+  const never = findings.find(({ reason }) => reason === "UnsupportedService") ?? unwakeable;
   if (!known(spoke.seen.service)) return skip(instance, "Unreadable", "It has just been deleted.");
   // Only the first sentence is kept, since the rest is advice for a service that is already claimed.
   if (never) return skip(instance, "CannotSleep", never.message.replace(/(?<=\.) .*/, ""));

@@ -2,7 +2,7 @@ import { API_VERSION, type CapacityClaim, type ClaimSpoke } from "../../api/clai
 import { groupedBy } from "../../api/collections.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import type { ServiceName } from "../../api/names.ts";
-import { digest } from "../../api/names.ts";
+import { digest, isWakerService } from "../../api/names.ts";
 import { listClusters, listServices } from "../../aws/inventory.ts";
 import { describeServices } from "../../aws/services.ts";
 import { claimSchema } from "../../claim/schema.ts";
@@ -31,7 +31,7 @@ export async function listInstances({ apis: { ecs }, config: spoke }: Inspector)
     for (const service of [...services.keys()].sort())
       instances.push({ spoke, cluster, service, tags: services.get(service)?.tags ?? {} });
   }
-  return instances;
+  return instances.filter((instance) => !isWakerService(instance));
 }
 
 const MOST_SPOKES = 20;
