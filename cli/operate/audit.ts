@@ -1,10 +1,9 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { claimId } from "../../shared/api/claim.ts";
-import { FLEET } from "../../shared/api/override.ts";
 import { SECOND } from "../../shared/api/time.ts";
 import { InputError, quoted } from "../../shared/input/input-error.ts";
 import { findClaim, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
-import { batches, follow, type TrailQuery, trail } from "../../shared/operate/trail.ts";
+import { batches, follow, namesClaim, type TrailQuery, trail } from "../../shared/operate/trail.ts";
 import { recordKeys, type Store } from "../../shared/store/store.ts";
 import type { AuditOptions } from "../commands/operate.ts";
 import { print, progress } from "../common/terminal.ts";
@@ -13,7 +12,7 @@ import { connect } from "../connect/connect.ts";
 import { formatter } from "./audit-formats.ts";
 
 async function claimQuery(store: Store, given: string | undefined): Promise<Pick<TrailQuery, "claim" | "claimSpokes">> {
-  if (given === undefined || given === FLEET || given.startsWith("pool:")) return { claim: given };
+  if (given === undefined || !namesClaim(given)) return { claim: given };
   // The trail outlives the state table, so a claim that is given by its full name need not be in the table.
   const record = given.includes("/")
     ? await store.read(recordKeys.claim(given)).catch(() => undefined)

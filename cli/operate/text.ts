@@ -9,9 +9,13 @@ export function shortTime(at: string, now: string): string {
   return time.toFormat(time.hasSame(today, "day") ? "HH:mm" : "yyyy-MM-dd HH:mm");
 }
 
-/** Converts the UTC times in the control loop's messages, so that they match the local times around them. */
+/**
+ * Converts the UTC times in the control loop's messages, so that they match the local times around them. A request's
+ * path and its quoted user agent stay as they came.
+ */
 export function withLocalTimes(message: string, now: string): string {
-  return message.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g, (at) => shortTime(at, now));
+  const quotedOrTime = /"(?:\\.|[^"\\])*"|(?<![^\s(])\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g;
+  return message.replace(quotedOrTime, (found) => (found.startsWith('"') ? found : shortTime(found, now)));
 }
 
 export function sentence(text: string): string {

@@ -1,4 +1,5 @@
 import type { AuditEntry } from "../../shared/api/audit.ts";
+import { type WakingRequest, wakingRequestSchema } from "../../shared/api/events.ts";
 import type { Reason, Why } from "../../shared/api/reasons.ts";
 import { IN_USE } from "../../shared/demand/requests/index.ts";
 import type { Episode } from "../../shared/operate/history.ts";
@@ -15,6 +16,8 @@ interface Answer {
   since?: string;
   reason?: Reason;
   override?: OverrideStatus;
+  /** The request that woke it or, for a past sleep, that ended that. */
+  wokenBy?: WakingRequest;
   explanation: string;
 }
 
@@ -58,7 +61,15 @@ function reasonSentences(
 
 function answer(episode: Episode, facts: Omit<Answer, "name" | "explanation">, words: string[], at: string): Answer {
   const override = episode.override && overrideStatus(episode.override);
-  return { name: episode.spoke, ...facts, override, explanation: withLocalTimes(words.map(sentence).join(" "), at) };
+  const { cause, sequel } = episode;
+  const wokenBy = wakingRequestSchema.safeParse((cause && beginsSleep(cause) ? sequel : cause)?.evidence).data;
+  return {
+    name: episode.spoke,
+    ...facts,
+    override,
+    wokenBy,
+    explanation: withLocalTimes(words.map(sentence).join(" "), at),
+  };
 }
 
 /** The answer for a time in the past, from the audit trail alone. */

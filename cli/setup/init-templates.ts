@@ -29,14 +29,15 @@ spokes:
   - name: ${region}
     account: "${account}"
     region: ${region}
-    # The services' VPC, and private subnets for the waker, which answers while a service sleeps.
-    # They need a NAT gateway or VPC endpoints.
+    # The services' VPC, and private subnets for the waker: Fargate tasks that answer while a service sleeps.
+    # Give one in each zone. They need a NAT gateway or VPC endpoints.
     vpc:
       id: vpc-0a1b2c3d
       subnets: [subnet-0a1b2c3d, subnet-1a2b3c4d]
       # Groups that your tasks already admit, so that the waker can reach them:
       # securityGroups: [sg-0a1b2c3d]
-    # The Application Load Balancers on which ebb may add rules, by name.
+    # The Application and Network Load Balancers that may send requests to the waker, by name.
+    # Tag a service's target group ebb.dev/join=true to let the waker join it. ebb doctor prints the commands.
     loadBalancers:
       - name: edge
         # Where other spokes send requests while they sleep:
@@ -45,7 +46,9 @@ spokes:
     # residency: global
     # The namespaces whose claims may use this spoke. By default, all.
     # namespaces: [shop]
-    # Listener rule priorities that only ebb may use. Keep Terraform out of them. By default:
+    # The waker runs only while a claim is enforced here. Each task costs about $7 a month. By default:
+    # waker: { tasks: 2 }
+    # Where the waker cannot join a target group, ebb copies its listener rule at a free priority. To confine that:
     # rulePriorities: [{ from: 1, to: 99 }, { from: 49000, to: 49099 }]
 `;
 }

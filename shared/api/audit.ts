@@ -27,7 +27,11 @@ export const AUDIT_EVENTS = {
 
 export const auditEntrySchema = z
   .object({
-    claim: z.string().describe("`NAMESPACE/NAME`, or `pool:SPOKE/CAPACITY_PROVIDER` for hosts, or `fleet` for all."),
+    claim: z
+      .string()
+      .describe(
+        "`NAMESPACE/NAME`, or `pool:SPOKE/CAPACITY_PROVIDER` for hosts, `waker:SPOKE` for a waker's tasks, or `fleet` for all.",
+      ),
     time: z.string().describe("When the entry was made, in UTC."),
     spoke: z.string().optional().describe("The spoke that it is about."),
     service: z.string().optional().describe("The service that it is about, as `CLUSTER/SERVICE`."),

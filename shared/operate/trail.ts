@@ -22,6 +22,11 @@ async function* where(
   for await (const entry of entries) if (keep(entry)) yield entry;
 }
 
+/** The fleet, pools and wakers have their entries under keys of their own. */
+export function namesClaim(key: string): boolean {
+  return key !== FLEET && !/^(pool|waker):/.test(key);
+}
+
 /** Oldest first. A claim's or a spoke's entries come with those for the whole fleet that touched it. */
 export function trail(store: Store, { claim, spoke, claimSpokes, from, to }: TrailQuery): AsyncIterable<AuditEntry> {
   const everywhere = (entry: AuditEntry): boolean => entry.spoke === undefined;
@@ -34,7 +39,7 @@ export function trail(store: Store, { claim, spoke, claimSpokes, from, to }: Tra
     return spoke === undefined ? own : withFleet(everywhere, own);
   }
   const own = where(store.readAudit({ claim, from, to }), here);
-  if (claim === FLEET || claim.startsWith("pool:")) return own;
+  if (!namesClaim(claim)) return own;
   const inClaim = (entry: AuditEntry): boolean =>
     everywhere(entry) || (claimSpokes?.includes(entry.spoke ?? "") ?? true);
   return withFleet((entry) => here(entry) && inClaim(entry), own);

@@ -3,7 +3,7 @@ import { RANGES, type RangeName } from "../../console/protocol.ts";
 import { Toggle } from "../controls.tsx";
 import type { Route } from "./route.ts";
 
-/** Pools and the fleet as a whole have entries in the trail too, but no page. */
+/** Pools, wakers and the fleet as a whole have entries in the trail too, but no page. */
 export function ClaimLink({ claim }: { claim: string }): VNode {
   const [, namespace, name] = /^([^:/]+\/)(.+)$/.exec(claim) ?? [];
   if (!name) return <span>{claim}</span>;
