@@ -1,14 +1,21 @@
 import { claimId, type Mode } from "../shared/api/claim.ts";
 import { sum } from "../shared/api/collections.ts";
 import { HOUR, isoTime, MINUTE } from "../shared/api/time.ts";
-import { costsOf, monthlySaving, pathsOf, type Setup, standingCharges } from "../shared/operate/costs/charges.ts";
+import {
+  costsOf,
+  enforcedCharges,
+  monthlySaving,
+  pathsOf,
+  type Setup,
+  standingCharges,
+} from "../shared/operate/costs/charges.ts";
 import { addCosts, type MonthlySaving } from "../shared/operate/costs/costs.ts";
 import {
   ASSUMED_TASK,
   DEFAULT_PRICES,
   instanceHourPrice,
   MONTH_MS,
-  requestsPrice,
+  spillPrice,
   taskHourPrice,
 } from "../shared/operate/prices.ts";
 import { noRequests, type RequestCounts } from "./client.ts";
@@ -83,14 +90,11 @@ function money(settings: ReplaySettings, withEbb: Run, baseline: Run, pricing: P
   const monthly = (run: Run, dollars: (spoke: SpokeRun) => number): number =>
     (sum(run.spokes, dollars) * MONTH_MS) / durationOf(settings);
   const compute = (run: SpokeRun): number => run.computeHours * hourPrice(settings, pricing, run.spoke);
-  const forRequests = ({ requests, viaWaker }: SpokeRun): number => {
-    const waited = ((requests.held + requests.refused) * prices.heldThousand) / 1000;
-    const hadRoom = sum(viaWaker, (count) => requestsPrice(prices, count, "held"));
-    return requestsPrice(prices, requests.spilled, "spilled") + Math.min(waited, hadRoom);
-  };
+  const forRequests = ({ requests }: SpokeRun): number => spillPrice(prices, requests.spilled);
+  const charges = spec.mode === "Enforce" ? enforcedCharges : standingCharges;
   const names = spec.spokes.map(({ name }) => name);
   const costs = addCosts([
-    costsOf(standingCharges(pricing, names, pathsOf(spec))),
+    costsOf(charges(pricing, names, pathsOf(spec))),
     { services: names.length * prices.ebbMonth.service, requests: monthly(withEbb, forRequests) },
   ]);
   return monthlySaving(monthly(baseline, compute) - monthly(withEbb, compute), costs, pricing);

@@ -9,9 +9,10 @@ import { currentSleep } from "../../shared/cycle/phases.ts";
 import { directSources, wakerSources } from "../../shared/demand/requests/alarms.ts";
 import { Cache } from "../../shared/operate/cache.ts";
 import type { Installation } from "../../shared/operate/installation.ts";
+import { type Fronted, withoutWaker } from "../../shared/operate/waker-share.ts";
 import { recordKeys, type Store } from "../../shared/store/store.ts";
 import { inPlainWords } from "../connect/aws-errors.ts";
-import { type History, isStepOfASleep, sleepsIn } from "../page/history.ts";
+import { type History, isStepOfASleep, type SleepSpan, sleepsIn } from "../page/history.ts";
 
 // A range that is too long for these, such as a month, uses hours, which CloudWatch keeps the longest.
 const STEPS_MS = [1, 2, 10].map((minutes) => minutes * MINUTE);
@@ -44,6 +45,16 @@ async function stepsOfSleeps(store: Store, record: ClaimRecord, from: number, to
   return steps.reverse();
 }
 
+function frontedIn(sleeps: readonly SleepSpan[]): Fronted[] {
+  return sleeps
+    .filter(({ dryRun }) => !dryRun)
+    .map(({ from, to = Infinity, stoppedAt, startedAt = to }) => ({
+      from,
+      to,
+      alone: stoppedAt === undefined ? undefined : { from: stoppedAt, to: startedAt },
+    }));
+}
+
 /** Each claim's charts. Only a claim that somebody looks at is read, and its metrics at most once a minute. */
 export class ClaimHistories {
   readonly #installation: Installation;
@@ -72,16 +83,17 @@ export class ClaimHistories {
     );
     const { spokes: statuses } = claimStatus(record);
     const sleeping = record.spokes.map((state, index) => currentSleep(state) && statuses[index]);
-    const spokes = record.spokes.map(({ name, cluster, service, discovery }, index) => ({
-      ...(series[index] ?? nothing("")),
-      spoke: name,
-      requestsPerTask: discovery?.scalingGoal?.metric === "requests" ? discovery.scalingGoal.perTask : undefined,
-      sleeps: sleepsIn(
-        entries.filter((entry) => entry.spoke === name && entry.service === `${cluster}/${service}`),
-        from,
-        sleeping[index],
-      ),
-    }));
+    const spokes = record.spokes.map(({ name, cluster, service, discovery }, index) => {
+      const own = entries.filter((entry) => entry.spoke === name && entry.service === `${cluster}/${service}`);
+      const [sleeps, counted] = [sleepsIn(own, from, sleeping[index]), series[index] ?? nothing("")];
+      return {
+        ...counted,
+        ...withoutWaker(counted, { from, stepMs }, frontedIn(sleeps)),
+        spoke: name,
+        requestsPerTask: discovery?.scalingGoal?.metric === "requests" ? discovery.scalingGoal.perTask : undefined,
+        sleeps,
+      };
+    });
     return { from, to, stepMs, spokes };
   }
 

@@ -12,6 +12,10 @@ export interface SleepSpan {
   cover?: string;
   /** Missing when its start was not found. */
   why?: string;
+  /** When its tasks were told to stop. Missing if they were not. */
+  stoppedAt?: number;
+  /** When tasks started without the control plane, which learned of it later. */
+  startedAt?: number;
   wake?: { at: number; reason: string; message: string };
 }
 
@@ -62,17 +66,21 @@ export function sleepsIn(entries: readonly AuditEntry[], from: number, current?:
       open = { from: at, dryRun, cover: evidence?.cover?.toString(), why: message };
       sleeps.push(open);
     } else if (sleeps.length === 0) {
-      open = { from, dryRun };
+      open = { from, dryRun, stoppedAt: dryRun || entry.from === "Diverting" ? undefined : from };
       sleeps.push(open);
     }
+    if (open && !dryRun && entry.to === "Draining") open.stoppedAt ??= at;
+    if (open && !dryRun && evidence?.sleepEndedAt) open.startedAt ??= Date.parse(String(evidence.sleepEndedAt));
     if (open && (entry.to === "Waking" || event === "WouldWake")) open.wake = { at, reason, message };
     if (open && entry.to === "Awake") {
       open.to = at;
       open = undefined;
     }
   }
-  if (current && sleeps.length === 0)
-    return [{ from, dryRun: current.wouldSleep ?? false, cover: current.cover, why: current.message }];
+  if (current && sleeps.length === 0) {
+    const { wouldSleep: dryRun = false, phase, cover, message } = current;
+    return [{ from, dryRun, cover, why: message, stoppedAt: dryRun || phase === "Diverting" ? undefined : from }];
+  }
   if (current && open) open.cover ??= current.cover;
   return sleeps;
 }

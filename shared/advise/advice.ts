@@ -3,7 +3,14 @@ import { formatDuration } from "../api/duration.ts";
 import { dollars } from "../api/format.ts";
 import { isoTime, MINUTE } from "../api/time.ts";
 import { WEEK_MINUTES } from "../demand/adaptive/history.ts";
-import { type Charge, costsOf, monthlySaving, pathCharges, standingCharges } from "../operate/costs/charges.ts";
+import {
+  type Charge,
+  costsOf,
+  enforcedCharges,
+  monthlySaving,
+  pathCharges,
+  standingCharges,
+} from "../operate/costs/charges.ts";
 import { addCosts, type MonthlySaving } from "../operate/costs/costs.ts";
 import type { AdviceInput } from "./candidates.ts";
 import type { Assumptions } from "./figures.ts";
@@ -37,7 +44,7 @@ export interface Advice extends MonthlySaving {
   /** Totals over all the services, without spill. Cold starts are the mean for a service. */
   quietTimeRemoved: number;
   coldStartsPerDay: number;
-  /** The part of `ebbCost` that no service's figures include: the hub, its cluster, the spokes, and ebb.yaml's paths. */
+  /** The part of `ebbCost` that no service's figures include: the hub, its cluster, the spokes, their wakers, and ebb.yaml's paths. */
   sharedCost: number;
   /** The totals for each setting, if every service had that setting. */
   tried: Trial[];
@@ -106,7 +113,7 @@ function unprofitable(claims: readonly (ServiceAdvice | SpillAdvice)[], assumed:
   const always = standingCharges(assumed, []);
   const paid = new Set(always.map(({ id }) => id));
   const hub: Charge = { id: "all", kind: "hub", month: monthOf(always) };
-  const added = (spokes: string[]): Charge[] => standingCharges(assumed, spokes).filter(({ id }) => !paid.has(id));
+  const added = (spokes: string[]): Charge[] => enforcedCharges(assumed, spokes).filter(({ id }) => !paid.has(id));
   const options = claims.map((advice) => ({
     names: "services" in advice ? advice.services : [advice.name],
     gain: advice.netSaving,
@@ -143,7 +150,7 @@ function money(
 ): MonthlySaving & Pick<Advice, "sharedCost"> {
   const followed = [...sleep, ...spill];
   const spokes = followed.flatMap(({ claim }) => claim?.spec.spokes.map(({ name }) => name) ?? []);
-  const shared = followed.length === 0 ? [] : standingCharges(assumed, spokes);
+  const shared = followed.length === 0 ? [] : enforcedCharges(assumed, spokes);
   const services = spokes.length * assumed.prices.ebbMonth.service;
   const [spillPaths, requests] = [sum(spill, (each) => each.pathCost), sum(followed, (each) => each.requestCost)];
   const costs = addCosts([costsOf(shared), { services, spillPaths, requests }]);
@@ -191,7 +198,7 @@ export function advise(source: AdviceInput, request: Request): Advice {
   );
 
   const allSpokes = candidates.map(({ spoke = "" }) => spoke);
-  const forAll = monthOf(standingCharges(assumed, allSpokes));
+  const forAll = monthOf(enforcedCharges(assumed, allSpokes));
   const unspilled = services.filter(({ verdict }) => verdict !== "spill");
   return {
     simulated: true,

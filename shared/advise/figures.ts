@@ -3,7 +3,7 @@ import { milliseconds } from "../api/duration.ts";
 import { DAY, HOUR, MINUTE } from "../api/time.ts";
 import { claimSchema } from "../claim/schema.ts";
 import type { Setup } from "../operate/costs/charges.ts";
-import { MONTH_MS, requestsPrice } from "../operate/prices.ts";
+import { MONTH_MS } from "../operate/prices.ts";
 import type { Candidate, Sizing } from "./candidates.ts";
 import { MINUTE_STATE, type Replay, type Timing } from "./replay.ts";
 
@@ -25,9 +25,9 @@ export interface Assumptions extends Setup {
 /** In US dollars a month. */
 export interface Money {
   computeSaving: number;
-  /** The cost of the requests that the waker holds or spills. */
+  /** The cost of the requests that the waker spills. Holding one costs nothing more. */
   requestCost: number;
-  /** Includes `requestCost`, but not the hub and the spokes, which all services share. */
+  /** Includes `requestCost`, but not the hub, the spokes and their wakers, which all services share. */
   ebbCost: number;
   netSaving: number;
 }
@@ -91,12 +91,7 @@ export function figuresOf(
 ): Figures {
   const { quiet, removed } = quietTime(counts, run.states);
   const computeSaving = perMonth(priceOf(removed * candidate.minTasks, candidate), assumed);
-  let forHolding = 0;
-  for (let minute = 0; minute < run.states.length; minute++)
-    if (run.states[minute] === MINUTE_STATE.billed)
-      forHolding += requestsPrice(assumed.prices, counts[minute] ?? 0, "held");
-  const requestCost = perMonth(forHolding, assumed);
-  const ebbCost = assumed.prices.ebbMonth.service + requestCost;
+  const ebbCost = assumed.prices.ebbMonth.service;
   return {
     sleep,
     billedHours: ((assumed.minutes - removed) * MINUTE) / HOUR,
@@ -105,7 +100,7 @@ export function figuresOf(
     coldStartsPerDay: perDay(run.coldStarts, assumed),
     sleepsPerDay: perDay(run.sleeps, assumed),
     computeSaving,
-    requestCost,
+    requestCost: 0,
     ebbCost,
     netSaving: computeSaving - ebbCost,
   };

@@ -16,6 +16,6 @@ export function netRemarks(advice: Advice): string[] {
   if (advice.worthAClaim.services === 0) return [];
   return [
     ...costSentences(advice),
-    "A service's saving is after its own costs, and before the hub and the spokes that all share.",
+    "A service's saving is after its own costs, and before the hub, the spokes and the wakers that all share.",
   ];
 }

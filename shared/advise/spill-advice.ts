@@ -1,7 +1,7 @@
 import { sum } from "../api/collections.ts";
 import { findSpoke, sameResidency } from "../api/config.ts";
 import type { SpillPath } from "../operate/costs/charges.ts";
-import { requestsPrice } from "../operate/prices.ts";
+import { spillPrice } from "../operate/prices.ts";
 import type { Candidate } from "./candidates.ts";
 import { byMinute, canJudge } from "./coarse-rows.ts";
 import type { Money } from "./figures.ts";
@@ -79,7 +79,7 @@ function spilling(
   );
   const computeSaving = perMonth(saved - priceOf(sum(added, Number), cover), assumed);
   const allSpilled = sum(spilled, Number);
-  const requestCost = perMonth(requestsPrice(assumed.prices, allSpilled, "spilled"), assumed);
+  const requestCost = perMonth(spillPrice(assumed.prices, allSpilled), assumed);
   const ebbCost = (sleepers.length + 1) * assumed.prices.ebbMonth.service + requestCost;
   return {
     cover: cover.spoke ?? cover.name,

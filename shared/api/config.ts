@@ -14,6 +14,7 @@ export const PREFERRED_PRIORITIES = [
   { from: 49_000, to: 49_099 },
 ];
 
+export const DEFAULT_WAKER_TASKS = 2;
 const DEFAULT_CONCURRENCY = 20_000;
 
 // A limit that is left out makes way for those that are given.
@@ -23,7 +24,7 @@ const wakerLimits = z
       .int()
       .min(1)
       .max(10)
-      .default(2)
+      .default(DEFAULT_WAKER_TASKS)
       .describe("The least number of tasks that run while a claim is enforced here. It grows under load."),
     concurrency: z
       .int()

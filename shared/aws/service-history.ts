@@ -1,8 +1,9 @@
 import type { MetricDataQuery } from "@aws-sdk/client-cloudwatch";
+import { metricDimension } from "../api/names.ts";
 import type { MetricSource } from "../api/observed.ts";
 import { MINUTE, SECOND } from "../api/time.ts";
 import type { CloudWatch } from "./apis.ts";
-import { completeResults, requestCountQuery, valuesByStep } from "./metrics.ts";
+import { completeResults, metricQuery, requestCountQuery, valuesByStep } from "./metrics.ts";
 
 export interface ServiceHistoryQuery {
   from: number;
@@ -12,12 +13,16 @@ export interface ServiceHistoryQuery {
   viaWaker: MetricSource[];
 }
 
-/** A mean for each step: requests a minute, and healthy targets. */
+/** A mean for each step: requests a minute, and healthy targets. In a group that it has joined, both include the waker. */
 export type ServiceHistory = Record<"direct" | "viaWaker" | "tasks", number[]>;
 
 function healthyHostsQuery(id: string, source: MetricSource, periodSeconds: number): MetricDataQuery {
-  const Metric = { ...requestCountQuery(id, source, periodSeconds).MetricStat?.Metric, MetricName: "HealthyHostCount" };
-  return { Id: id, MetricStat: { Metric, Period: periodSeconds, Stat: "Average" } };
+  const namespace = source.flowDimensions ? "AWS/NetworkELB" : "AWS/ApplicationELB";
+  const dimensions = {
+    LoadBalancer: metricDimension(source.loadBalancerArn),
+    TargetGroup: metricDimension(source.groupArn),
+  };
+  return metricQuery(id, { namespace, name: "HealthyHostCount", dimensions, statistic: "Average" }, periodSeconds);
 }
 
 /** Billed as two metrics for each of the service's target groups, and one for each of the waker's. */

@@ -4,9 +4,6 @@ import { readOneYaml } from "../input/yaml-file.ts";
 
 export const MONTH_MS = 730 * HOUR;
 
-// The default of `waker.holdsPerService`. A hold lasts about a minute.
-const HELD_AT_ONCE = 20;
-
 const price = z.number().min(0);
 
 function rates(vcpuHour: number, gibHour: number): z.ZodType<{ vcpuHour: number; gibHour: number }> {
@@ -42,7 +39,9 @@ const IN_LARGES: Record<string, number> = { small: 0.25, medium: 0.5, large: 1 }
 export const pricesSchema = z
   .strictObject({
     fargate: rates(0.04048, 0.004445).describe("Fargate on x86."),
-    fargateArm: rates(0.03238, 0.00356).describe("Fargate on Arm."),
+    fargateArm: rates(0.03238, 0.00356).describe(
+      "Fargate on Arm. The waker is priced by it too: `waker.tasks` tasks of 0.25 vCPU and 0.5 GiB, in each spoke with an enforced claim.",
+    ),
     ec2: rates(0.034, 0.0035).describe("For a task's share of a host. These add up to an m6i's price."),
     instanceHour: z
       .record(z.string(), price)
@@ -59,12 +58,8 @@ export const pricesSchema = z
       .describe(
         "Spot's share of the on-demand price. ebb finds Spot in capacity provider strategies and mixed instances policies, but not in launch templates.",
       ),
-    spilledMillion: price
-      .default(2.8)
-      .describe("A million spilled requests, at 300 ms each in Lambda and 20 KB each between regions."),
-    heldThousand: price
-      .default(0.37)
-      .describe("A thousand held requests at 55 s each, counting up to 20 a minute for each service."),
+    spilledMillion: price.default(0.4).describe("A million spilled requests, at 20 KB each between regions."),
+    heldThousand: price.optional().describe("Has no effect. Holding a request costs nothing beyond the waker's tasks."),
     ebbMonth: z
       .strictObject({
         hub: price
@@ -76,7 +71,7 @@ export const pricesSchema = z
             "An EKS cluster that ebb creates, with its nodes, NAT gateway, logs and backups. By default it is priced by its nodes.",
           ),
         spoke: price.default(2).describe("A spoke's alarms and key."),
-        wakerEndpoints: price.default(87.6).describe("The waker's six endpoints, in a VPC that ebb creates."),
+        wakerEndpoints: price.default(87.6).describe("Six of the waker's endpoints, in a VPC that ebb creates. The services need those for ECR and logs anyway."),
         service: price.default(1).describe("A service in one spoke: its alarms, passes, records and metric reads."),
         spillEntrance: price
           .default(16.43)
@@ -108,6 +103,9 @@ export interface PricedTask {
 
 /** For a task whose size is not known. */
 export const ASSUMED_TASK = { cpu: 1024, memory: 2048 };
+
+/** The smallest that Fargate has. */
+export const WAKER_TASK: PricedTask = { capacity: "fargate", cpu: 256, memory: 512, arm: true };
 
 /** The user's file, with the defaults for whatever it leaves out. Throws InputError. */
 export function loadPrices(file: string | undefined): Prices {
@@ -145,8 +143,6 @@ export function instanceHourPrice(prices: Prices, type = "", spoke = "", spotSha
   return hour * factor(prices, spoke, spotShare);
 }
 
-/** For one service's requests in one minute. Those that the waker has no room to hold are answered at once. */
-export function requestsPrice(prices: Prices, count: number, fate: "spilled" | "held"): number {
-  if (fate === "spilled") return (count * prices.spilledMillion) / 1e6;
-  return (Math.min(count, HELD_AT_ONCE) * prices.heldThousand) / 1000;
+export function spillPrice(prices: Prices, requests: number): number {
+  return (requests * prices.spilledMillion) / 1e6;
 }

@@ -214,7 +214,7 @@ export class Elb {
 
   /** The group's level, if the metric is HealthyHostCount with both of the dimensions that it needs. */
   healthyHostCount({ Namespace, MetricName, Dimensions = [] }: Metric = {}): Level | undefined {
-    if (Namespace !== "AWS/ApplicationELB" || MetricName !== "HealthyHostCount") return undefined;
+    if (!/^AWS\/(Application|Network)ELB$/.test(Namespace ?? "") || MetricName !== "HealthyHostCount") return undefined;
     const named = (name: string, arn = ""): boolean =>
       Dimensions.some(({ Name, Value }) => Name === name && Value === dimensionOf(arn));
     const group = [...this.groups.values()].find(({ arn }) => named("TargetGroup", arn));

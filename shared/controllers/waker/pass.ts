@@ -25,7 +25,9 @@ export async function wakerPass(pass: Pass, works: readonly WakerWork[]): Promis
     ? "A claim is enforced in the spoke, so its waker starts."
     : "No claim needs the spoke's waker, so it stops.";
   const actions = [`Set the task count to ${count} for the waker`];
-  await pass.commit(record, [{ event: "Adjusted", spoke: spoke.name, ...why("Upkeep", message), actions }]);
+  // `ebb savings` goes by this.
+  const evidence = { tasks: count };
+  await pass.commit(record, [{ event: "Adjusted", spoke: spoke.name, ...why("Upkeep", message), evidence, actions }]);
   pass.assertHeld();
   await setDesiredCount(ecs, WAKER_SERVICE, count);
   return record;

@@ -1,8 +1,8 @@
 import type { ClaimSpec } from "../../api/claim.ts";
-import { type Config, findSpoke, standbyConfig } from "../../api/config.ts";
+import { type Config, DEFAULT_WAKER_TASKS, findSpoke, standbyConfig } from "../../api/config.ts";
 import type { ClusterConfig } from "../../api/config-hub.ts";
 import { HOUR } from "../../api/time.ts";
-import { instanceHourPrice, MONTH_MS, type Prices } from "../prices.ts";
+import { instanceHourPrice, MONTH_MS, type Prices, taskHourPrice, WAKER_TASK } from "../prices.ts";
 import { addCosts, type CostKind, type Costs, type MonthlySaving, totalCost } from "./costs.ts";
 
 /** What ebb's cost depends on, apart from its claims. */
@@ -57,6 +57,13 @@ function spokeCharge(spoke: string, { prices: { ebbMonth }, config }: Setup): Ch
   return { id: `spoke ${spoke}`, kind: "spokes", month: ebbMonth.spoke + endpoints, spoke };
 }
 
+/** It runs only in a spoke where a claim is enforced. Tasks that it adds under load are not counted. */
+export function wakerCharge(spoke: string, { prices, config }: Setup): Charge {
+  const tasks = (config && findSpoke(config, spoke)?.waker.tasks) ?? DEFAULT_WAKER_TASKS;
+  const month = (tasks * taskHourPrice(prices, WAKER_TASK, spoke) * MONTH_MS) / HOUR;
+  return { id: `waker ${spoke}`, kind: "wakers", month, spoke };
+}
+
 function privatePath({ from, to, loadBalancer = "" }: SpillPath, { prices: { ebbMonth }, config }: Setup): Charge[] {
   const regionOf = (spoke: string): string => (config && findSpoke(config, spoke)?.region) ?? spoke;
   const parts = {
@@ -99,6 +106,11 @@ export function standingCharges(setup: Setup, spokes: readonly string[], paths: 
     ...[...deployed.map(({ name }) => name), ...spokes].map((spoke) => spokeCharge(spoke, setup)),
     ...[...deployedPaths, ...paths].flatMap((path) => pathCharges(path, setup)),
   ]);
+}
+
+/** The same, with a claim enforced in each of these spokes. */
+export function enforcedCharges(setup: Setup, spokes: readonly string[], paths?: readonly SpillPath[]): Charge[] {
+  return distinct([...standingCharges(setup, spokes, paths), ...spokes.map((spoke) => wakerCharge(spoke, setup))]);
 }
 
 export function costsOf(charges: readonly Charge[]): Costs {

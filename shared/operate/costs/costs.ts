@@ -7,9 +7,10 @@ const LABELS = {
   hub: "the hub",
   cluster: "the hub's cluster",
   spokes: "spokes",
+  wakers: "the waker's tasks",
   spillPaths: "spill paths",
   services: "services' alarms and records",
-  requests: "held and spilled requests",
+  requests: "spilled requests",
   coverTasks: "tasks added for spilled requests",
 } as const;
 

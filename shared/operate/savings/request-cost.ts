@@ -1,17 +1,20 @@
 import { claimId } from "../../api/claim.ts";
 import { sum } from "../../api/collections.ts";
 import { type Config, findSpoke } from "../../api/config.ts";
+import { milliseconds } from "../../api/duration.ts";
 import type { ClaimRecord, ServiceState } from "../../api/state.ts";
 import { DAY, HOUR, MINUTE } from "../../api/time.ts";
 import { describeScaling } from "../../aws/scaling.ts";
 import { readServiceHistory, type ServiceHistory } from "../../aws/service-history.ts";
 import { describeServices } from "../../aws/services.ts";
+import { expectedWakeMs } from "../../cycle/phases.ts";
 import { directSources, wakerSources } from "../../demand/requests/alarms.ts";
 import { addCosts, type Costs } from "../costs/costs.ts";
 import { describePricedTask } from "../costs/priced-task.ts";
 import type { Installation, PersonApis } from "../installation.ts";
-import { type Prices, requestsPrice, taskHourPrice } from "../prices.ts";
+import { type Prices, spillPrice, taskHourPrice } from "../prices.ts";
 import { hoursWithin, type PastSleep, type Span } from "../sleeps.ts";
+import { type Fronted, withoutWaker } from "../waker-share.ts";
 import type { Entry } from "./totals.ts";
 
 export interface RequestCostQuery {
@@ -35,6 +38,16 @@ function stepFor(ageMs: number): number {
   return ageMs <= DAY ? MINUTE : ageMs <= 62 * DAY ? 5 * MINUTE : HOUR;
 }
 
+/** The waker goes in front before the tasks are told to stop, and stays until the wake has ended. */
+function frontedIn(sleeps: readonly PastSleep[], state: ServiceState, settleMs: number): Fronted[] {
+  return sleeps
+    .filter(({ observed, spoke }) => !observed && spoke === state.name)
+    .map(({ drainedAt, to }) => {
+      const alone = { from: drainedAt, to: to + expectedWakeMs(state) };
+      return { from: drainedAt - settleMs, to: alone.to, alone };
+    });
+}
+
 /** Gives the price an hour of the extra tasks that a cover runs for a rate of spilled requests a minute. */
 async function coverPrice(
   { state, apis, direct, tasks }: Reading,
@@ -56,7 +69,7 @@ async function coverPrice(
 }
 
 /**
- * What a claim's requests cost while its spokes slept: in the waker, and in the tasks that their covers added. In Observe
+ * What a claim's requests cost while its spokes slept: in data transfer, and in the tasks that their covers added. In Observe
  * mode it is what the requests that came during a dry run would have cost.
  */
 export async function requestCost(
@@ -71,7 +84,8 @@ export async function requestCost(
   const spanOf = (step: number): Span => ({ from: from + step * stepMs, to: from + (step + 1) * stepMs });
 
   const spillTo = (name: string): string[] => record.claim.spec.spokes.find((it) => it.name === name)?.spillTo ?? [];
-  const slept = new Set(sleeps.map(({ spoke }) => spoke));
+  // A request that is held costs nothing more.
+  const slept = new Set(sleeps.map(({ spoke }) => spoke).filter((spoke) => spillTo(spoke).length > 0));
   const covering = new Set([...slept].flatMap(spillTo));
   const readings = new Map<string, Reading>();
   for (const state of record.spokes.filter(({ name }) => slept.has(name) || covering.has(name))) {
@@ -79,7 +93,9 @@ export async function requestCost(
     if (!spoke || !discovery?.bindings.length) continue;
     const apis = installation.access(spoke, "auditor");
     const query = { from, steps, stepMs, direct: directSources(discovery), viaWaker: wakerSources(discovery) };
-    readings.set(state.name, { state, apis, ...(await readServiceHistory(apis.cloudWatch, query)) });
+    const counted = await readServiceHistory(apis.cloudWatch, query);
+    const fronted = frontedIn(sleeps, state, milliseconds(spoke.settle));
+    readings.set(state.name, { state, apis, ...withoutWaker(counted, query, fronted) });
   }
   const coverPrices = new Map<string, Awaited<ReturnType<typeof coverPrice>>>();
   for (const [name, reading] of readings)
@@ -103,8 +119,8 @@ export async function requestCost(
       const parts = own.flatMap((rate, step): Partial<Costs>[] => {
         if (rate === 0) return [];
         const [hours, cover] = [hoursWithin(spanOf(step), range), coverAt(spoke, step)];
-        const requests = (requestsPrice(prices, rate, cover ? "spilled" : "held") * hours * HOUR) / MINUTE;
-        if (!cover) return [{ requests }];
+        if (!cover) return [];
+        const requests = (spillPrice(prices, rate) * hours * HOUR) / MINUTE;
         const toCover = [...rates].filter(([other]) => coverAt(other, step) === cover);
         const all = sum(toCover, ([, other]) => other[step] ?? 0);
         const added = coverPrices.get(cover)?.(step, all, dryRun) ?? 0;

@@ -18,10 +18,11 @@ import { ownCost } from "./own-cost.ts";
 import { type RequestCostQuery, requestCost } from "./request-cost.ts";
 import { describeSleepers, type SizedSleeper, type Sleeper } from "./services.ts";
 import { type Entry, type SavingsFigures, type SavingsRow, totalOf, totalsBy } from "./totals.ts";
+import { wakerRuns } from "./waker-runs.ts";
 
 const AT_ONCE = 8;
 const WITHOUT_CONFIG =
-  "Without ebb.yaml, each spillTo counts as a private path, and the hub's cluster and the waker's requests are left out. Give it with --config.";
+  "Without ebb.yaml, each spillTo counts as a private path, and the hub's cluster and spilled requests are left out. Give it with --config.";
 
 interface SavingsQuery extends Selection, Span {
   prices?: Prices;
@@ -95,7 +96,7 @@ function requestCosts(
     const sleeps = sleepsOf.get(claimId(record.claim));
     if (!sleeps) return [];
     return requestCost(record, sleeps, query).catch((error: unknown) => [
-      `Held and spilled requests that could not be read are left out of ebb's cost. ${describeError(error)}`,
+      `Spilled requests that could not be read are left out of ebb's cost. ${describeError(error)}`,
     ]);
   });
 }
@@ -140,11 +141,15 @@ export async function savings(installation: Installation, query: SavingsQuery): 
     ? await requestCosts(claims.filter(named), sleepers, { installation, config, prices, range })
     : [WITHOUT_CONFIG];
   const sleeperOf = new Map(shown.flatMap((sleeper) => sleeper.sleeps.map((sleep) => [sleep, sleeper])));
+  const spokes = new Set(claims.flatMap(({ claim }) => claim.spec.spokes.map(({ name }) => name)));
+  const runs = await severalAtOnce([...spokes], async (spoke) => [
+    [spoke, await wakerRuns(installation.store, spoke, claims, now)] as const,
+  ]);
 
   const entries = [
     ...shown.flatMap((sleeper) => sleeper.sleeps.map((sleep) => sleepEntry(sleep, sleeper, range, prices))),
     ...hosts.map((host) => hostEntry(host, sleeperOf.get(host.sleep), range, prices)),
-    ...ownCost(claims, range, { prices, config }).filter(wanted),
+    ...ownCost(claims, range, { prices, config }, new Map(runs)).filter(wanted),
     ...forRequests.filter((each) => typeof each !== "string").filter(wanted),
   ];
   return {
