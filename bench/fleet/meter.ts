@@ -3,9 +3,8 @@ import type { SendMessageBatchCommandInput } from "@aws-sdk/client-sqs";
 import type { Handler } from "../../handlers/powertools.ts";
 import { intercept } from "../../shared/aws/intercept.ts";
 import type { WakerStore } from "../../shared/store/waker-store.ts";
-import { SPILLED_HEADER } from "../../shared/waker/spill.ts";
 import type { Call } from "../../sim/cloud/api.ts";
-import type { HubParts, WakerParts } from "../../sim/control-plane.ts";
+import type { HubParts } from "../../sim/control-plane.ts";
 import type { World } from "../../sim/world.ts";
 import { TableMeter } from "./table-meter.ts";
 
@@ -29,7 +28,7 @@ export class FleetMeter {
   readonly tables: TableMeter;
   /** By caller, API and operation. */
   readonly calls = new Map<string, number>();
-  readonly functions = { reconcile: noUsage(), sweep: noUsage(), waker: noUsage(), spill: noUsage() };
+  readonly functions = { reconcile: noUsage(), sweep: noUsage(), agent: noUsage() };
   metricsRead = 0;
   messagesSent = 0;
   readonly #world: World;
@@ -42,13 +41,15 @@ export class FleetMeter {
     this.tables = new TableMeter(cloud.clock);
     cloud.intercept(async (call, proceed) => {
       this.#count(call);
-      const local = call.caller === "waker" || call.api === "sqs" || call.api === "eventBridge";
+      const local = ["waker", "agent"].includes(call.caller) || call.api === "sqs" || call.api === "eventBridge";
       await cloud.clock.sleep(local ? latency.inRegion : latency.toSpoke);
       return proceed();
     });
     controlPlane.runtime = {
-      hub: (name, parts, load) => this.#timed(load(this.#hub(parts)), () => (name === "sweep" ? "sweep" : "reconcile")),
-      waker: (parts, load) => this.#waker(parts, load),
+      hub: (name, parts, load) => this.#timed(load(this.#hub(parts)), name === "sweep" ? "sweep" : "reconcile"),
+      agent: (spoke, parts, load) =>
+        this.#timed(load({ ...parts, store: this.#wakerStore(spoke, parts.store, latency.table) }), "agent"),
+      waker: (parts) => ({ ...parts, store: this.#wakerStore(parts.spoke, parts.store, latency.table) }),
     };
   }
 
@@ -80,7 +81,7 @@ export class FleetMeter {
     return { ...parts, store, access };
   }
 
-  #wakerStore(spoke: string, store: WakerStore, latencyMs: number): WakerStore {
+  #wakerStore<Store extends Partial<WakerStore>>(spoke: string, store: Store, latencyMs: number): Store {
     return intercept(store, async (method, args, proceed) => {
       const result = await proceed();
       await this.#world.cloud.clock.sleep(latencyMs * this.tables.wakerCall(spoke, method, args, result));
@@ -88,30 +89,9 @@ export class FleetMeter {
     });
   }
 
-  #waker<Event, Result>(
-    parts: WakerParts,
-    load: (parts: WakerParts) => Handler<Event, Result>,
-  ): Handler<Event, Result> {
-    let spilled = false;
-    const transport = intercept(parts.transport, (method, args, proceed) => {
-      spilled ||= method === "send" && JSON.stringify(args[1]).includes(SPILLED_HEADER);
-      return proceed();
-    });
-    const handler = load({
-      ...parts,
-      transport,
-      store: this.#wakerStore(parts.spoke, parts.store, this.#latency.table),
-    });
-    return this.#timed(handler, () => {
-      const account = spilled ? "spill" : "waker";
-      spilled = false;
-      return account;
-    });
-  }
-
   #timed<Event, Result>(
     handler: Handler<Event, Result>,
-    account: () => keyof FleetMeter["functions"],
+    account: keyof FleetMeter["functions"],
   ): Handler<Event, Result> {
     const { clock } = this.#world.cloud;
     return async (event, context) => {
@@ -119,7 +99,7 @@ export class FleetMeter {
       try {
         return await handler(event, context);
       } finally {
-        const usage = this.functions[account()];
+        const usage = this.functions[account];
         const ms = clock.now() - startedAt + this.#latency.compute;
         usage.invocations++;
         usage.ms += ms;

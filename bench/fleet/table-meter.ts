@@ -57,9 +57,12 @@ export class TableMeter {
 
   wakerCall(spoke: string, method: string, [first]: unknown[], result: unknown): number {
     const key = `${spoke} ${method.replace(/^[a-z]+/, "")} ${typeof first === "string" ? first : bytesOf(first)}`;
-    this.#use(method.startsWith("read") ? "reads" : "writes", key, 1);
-    if (method !== "takeSlot" || result) return 1;
-    this.#use("reads", key, 1);
+    if (method === "listRoutes") this.#use("reads", key, Math.ceil(bytesOf(result) / READ_UNIT_BYTES));
+    else if (method.startsWith("read")) this.#use("reads", key, 1);
+    else this.#use("writes", key, Math.ceil(bytesOf(first) / WRITE_UNIT_BYTES));
+    // The waker is told of a new route by a counter.
+    if (method !== "putRoute") return 1;
+    this.#use("writes", `${spoke} changes`, 1);
     return 2;
   }
 
