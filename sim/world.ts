@@ -18,6 +18,8 @@ interface WorldSettings extends CloudSettings {
   config?: Config;
   /** In memory by default. */
   store?: Store;
+  /** In memory by default. */
+  network?: (cloud: Cloud) => Network;
   onAudit?: (entry: AuditEntry) => void;
 }
 
@@ -39,7 +41,7 @@ export class World {
   constructor(settings: WorldSettings) {
     this.#given = settings.config;
     this.cloud = new Cloud(settings);
-    this.network = new Network(this.cloud);
+    this.network = settings.network?.(this.cloud) ?? new Network(this.cloud);
     this.config = { ...(settings.config ?? this.#configWith("hub")), spokes: [] };
     this.store = settings.store ?? new MemoryStore(settings.onAudit);
     this.controlPlane = new ControlPlane(this.cloud, this.network, this.config, this.store);

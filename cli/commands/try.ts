@@ -144,8 +144,23 @@ export function addUp(ebb: Command) {
     )
     .option("--speed <n>", "how many times faster than real time", numberFrom(0.01, 100_000), 1)
     .option("--start-asleep", "begin with every spoke asleep that may be")
+    .option("--app <url>", "your own server on loopback, which then answers for every task")
+    .addOption(
+      new Option(
+        "--protocol <kind>",
+        "what the target groups speak; tcp is behind a Network Load Balancer. http1 by default, or tcp for a tcp:// app",
+      ).choices(["http1", "http2", "grpc", "tcp"]),
+    )
+    .option(
+      "--idle-timeout <duration>",
+      "the load balancers' idle timeout, which bounds a hold; 2m by default, or 6m on EC2. AWS's default is 60s",
+    )
     .addOption(capacityOption("fargate"));
   return withCloudOptions(command)
     .option("--json", "print the endpoints, then each audit entry, as JSON Lines")
-    .addHelpText("after", "\nExample:\n  ebb up --claim examples/claims/reports.yaml --start-asleep --speed 10");
+    .addHelpText(
+      "after",
+      "\nExamples:\n  ebb up --claim examples/claims/reports.yaml --start-asleep --speed 10\n" +
+        "  ebb up --claim examples/claims/reports.yaml --start-asleep --speed 10 --app http://127.0.0.1:3000",
+    );
 }

@@ -3,6 +3,7 @@ import type { ClaimRecord } from "../../shared/api/state.ts";
 import { shownPhase } from "../../shared/cycle/phases.ts";
 import { printable } from "../../shared/input/input-error.ts";
 import type { Endpoint } from "../../sim/live/live-world.ts";
+import type { Shape } from "../../sim/routing.ts";
 import { table } from "../common/terminal.ts";
 import { localTime } from "../common/time-argument.ts";
 import { whatHappened } from "../operate/audit-formats.ts";
@@ -29,7 +30,12 @@ export const jsonOutput: UpOutput = {
   entry: (entry) => print(JSON.stringify(entry)),
 };
 
-export function textOutput(speed: number): UpOutput {
+function exampleCommand(url: string, { protocol }: Shape): string {
+  if (protocol === "grpc") return `grpcurl -plaintext ${new URL(url).host} list`;
+  return `curl -i ${protocol === "http2" ? "--http2-prior-knowledge " : ""}${url}`;
+}
+
+export function textOutput(speed: number, shape: Shape): UpOutput {
   return {
     endpoints({ endpoints, target, console: page }, records) {
       const phases = endpoints.map(
@@ -41,7 +47,7 @@ export function textOutput(speed: number): UpOutput {
       const rows = endpoints.map(({ claim, spoke, url }, index) => [claim, spoke, url, phases[index] ?? ""]);
       for (const line of table(rows)) print(`  ${line}`);
       const example = endpoints[phases.indexOf("Asleep")] ?? endpoints[0];
-      if (example) print(`\nTry: curl -i ${example.url}`);
+      if (example) print(`\nTry: ${exampleCommand(example.url, shape)}`);
       print(`Watch it in the console: ${page}`);
       print(`In another terminal: ebb status --local, or export EBB_TARGET=${target} to send every command here.\n`);
     },

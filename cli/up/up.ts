@@ -10,6 +10,7 @@ import { serveLocally } from "../connect/local-server.ts";
 import { serveConsole } from "../console/server.ts";
 import { fileSource } from "./file-source.ts";
 import { jsonOutput, textOutput } from "./output.ts";
+import { serviceOptions } from "./service-options.ts";
 
 /** Where `ebb up` gets its claims. */
 export interface ClaimSource {
@@ -29,15 +30,18 @@ async function sourceFor({ claim, kubeconfig }: UpOptions, config: Config | unde
 }
 
 export async function up(options: UpOptions): Promise<void> {
-  const { capacity, seed, speed, startAsleep = false } = options;
+  const { seed, speed, startAsleep = false } = options;
   const config = options.config === undefined ? undefined : loadConfig(options.config);
+  const { services, app } = await serviceOptions(options);
   const source = await sourceFor(options, config);
-  const output = options.json ? jsonOutput : textOutput(speed);
+  const output = options.json ? jsonOutput : textOutput(speed, services);
   const signal = untilInterrupted();
   const { live, endpoints } = await LiveWorld.start({
     claims: source.initial,
     config,
-    capacity,
+    services,
+    app,
+    speed,
     seed,
     startAsleep,
     now: Date.now(),
@@ -57,7 +61,7 @@ export async function up(options: UpOptions): Promise<void> {
   };
   for (const claim of source.expected) endpoints.push(...(await live.provide(claim)));
   await show(endpoints);
-  await Promise.all([live.run(speed, signal), source.follow(live, show, signal)])
+  await Promise.all([live.run(signal), source.follow(live, show, signal)])
     .finally(served.close)
     .finally(page.close);
 }

@@ -132,19 +132,20 @@ export class Task {
     this.#announce();
   }
 
+  /** A connection that is cut when the task has drained, or dies. */
+  connect(): Connection {
+    const connection = new Connection();
+    this.#connections.add(connection);
+    this.#place.clock.spawn(connection.ended.then(() => this.#connections.delete(connection)));
+    return connection;
+  }
+
   #answer(request: HttpRequest, given: HttpResponse): Answer {
-    const response = request.headers.upgrade ? this.#upgraded(given) : given;
+    const response = request.headers.upgrade ? { ...given, status: 101, connection: this.connect() } : given;
     this.settings.onRequest?.(this, request, response);
     const takesMs = Number(request.headers[ANSWER_TIME_HEADER]?.[0]);
     if (!takesMs) return response;
     return this.#place.clock.sleep(takesMs).then(() => (this.lastStatus === "STOPPED" ? undefined : response));
-  }
-
-  #upgraded(response: HttpResponse): HttpResponse {
-    const connection = new Connection();
-    this.#connections.add(connection);
-    this.#place.clock.spawn(connection.ended.then(() => this.#connections.delete(connection)));
-    return { ...response, status: 101, connection };
   }
 
   #cutConnections(): void {

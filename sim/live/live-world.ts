@@ -4,9 +4,10 @@ import { type CapacityClaim, claimId } from "../../shared/api/claim.ts";
 import type { Config } from "../../shared/api/config.ts";
 import { milliseconds } from "../../shared/api/duration.ts";
 import { MINUTE } from "../../shared/api/time.ts";
-import type { Sizing, Workload } from "../workload.ts";
-import { World } from "../world.ts";
-import { type LiveListener, listen } from "./listener.ts";
+import { type WorkloadOptions, World } from "../world.ts";
+import { LiveNetwork } from "./live-network.ts";
+import { LOOPBACK } from "./port.ts";
+import type { LocalServer } from "./task-ports.ts";
 
 const TICK_MS = 10;
 // After a stall, simulated time picks up where it was instead of racing to catch up.
@@ -23,7 +24,11 @@ export interface Endpoint {
 interface LiveSettings {
   claims: CapacityClaim[];
   config?: Config;
-  capacity: Sizing["capacity"];
+  services: WorkloadOptions;
+  /** Without it, the tasks run the built-in application. */
+  app?: LocalServer;
+  /** How many times faster than the wall clock `run` moves the simulated one. */
+  speed: number;
   now: number;
   seed: number;
   /** Starts the clock in the past and runs it to `now` at full speed, so that every spoke that may sleep is asleep. */
@@ -40,16 +45,23 @@ function timeToFallAsleep(claims: readonly CapacityClaim[]): number {
 /** The simulated cloud in real time, with each load balancer on a real port. */
 export class LiveWorld {
   readonly world: World;
+  readonly network: LiveNetwork;
   readonly #settings: LiveSettings;
-  readonly #listeners = new Map<Workload, LiveListener>();
   #claims = new Map<string, CapacityClaim>();
   #started = false;
 
   private constructor(settings: LiveSettings) {
-    const { claims, config, now, seed, startAsleep, onAudit } = settings;
+    const { claims, config, now, seed, startAsleep, speed, app, onAudit } = settings;
     this.#settings = settings;
     const start = startAsleep ? now - timeToFallAsleep(claims) : now;
-    this.world = new World({ start, seed, config, onAudit: (entry) => this.#started && onAudit(entry) });
+    this.world = new World({
+      start,
+      seed,
+      config,
+      network: (cloud) => new LiveNetwork(cloud, speed, app),
+      onAudit: (entry) => this.#started && onAudit(entry),
+    });
+    this.network = this.world.network as LiveNetwork;
   }
 
   static async start(settings: LiveSettings): Promise<{ live: LiveWorld; endpoints: Endpoint[] }> {
@@ -63,10 +75,9 @@ export class LiveWorld {
   /** Creates the claim's services if they are new, and returns where they listen. */
   async provide(claim: CapacityClaim): Promise<Endpoint[]> {
     const endpoints: Endpoint[] = [];
-    for (const workload of this.world.provide(claim, () => ({ capacity: this.#settings.capacity }))) {
-      const listener = this.#listeners.get(workload) ?? (await listen(workload));
-      this.#listeners.set(workload, listener);
-      endpoints.push({ claim: claimId(claim), spoke: workload.spoke, url: listener.url });
+    for (const workload of this.world.provide(claim, () => this.#settings.services)) {
+      const url = `http://${LOOPBACK}:${await this.network.listen(workload)}`;
+      endpoints.push({ claim: claimId(claim), spoke: workload.spoke, url });
     }
     return endpoints;
   }
@@ -84,19 +95,19 @@ export class LiveWorld {
     return endpoints;
   }
 
-  /** Runs `speed` times faster than the wall clock until the signal, then closes the ports. */
-  async run(speed: number, signal: AbortSignal): Promise<void> {
+  /** Moves the clock until the signal, then closes the ports. */
+  async run(signal: AbortSignal): Promise<void> {
     try {
       for (let last = performance.now(), owedMs = 0; !signal.aborted; ) {
         await pause(TICK_MS);
         const now = performance.now();
-        owedMs += Math.min(now - last, LONGEST_TICK_MS) * speed;
+        owedMs += Math.min(now - last, LONGEST_TICK_MS) * this.#settings.speed;
         last = now;
         await this.world.runFor(Math.floor(owedMs));
         owedMs %= 1;
       }
     } finally {
-      await Promise.all([...this.#listeners.values()].map((listener) => listener.close()));
+      await this.network.close();
     }
   }
 }
