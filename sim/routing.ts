@@ -71,14 +71,16 @@ export function addRouting(
   const { authenticate, deployments = "rolling", join = true, rule: given = {} } = routing;
   const addGroup = (groupName: string): TargetGroup =>
     elb.addTargetGroup(groupName, groupSettings(routing), join ? { [TAGS.join]: "true" } : {});
+  const network = routing.loadBalancer === "nlb";
+  // Before the groups: ids are given in order, and an earlier release's recorded calls name them.
+  const https = network
+    ? undefined
+    : (given.listener ??
+      elb.addListener(elb.addLoadBalancer(name), "HTTPS", fixedResponse(404), { [TAGS.listener]: "true" }));
   const group = addGroup(name);
   const idle = deployments === "rolling" ? undefined : addGroup(`${name}b`);
   const forward = idle ? [weighted(group, idle)] : forwardTo(group);
-  const network = routing.loadBalancer === "nlb";
-  const listener = network
-    ? elb.addListener(elb.addLoadBalancer(name, "net"), "TCP", forward, {})
-    : (given.listener ??
-      elb.addListener(elb.addLoadBalancer(name), "HTTPS", fixedResponse(404), { [TAGS.listener]: "true" }));
+  const listener = https ?? elb.addListener(elb.addLoadBalancer(name, "net"), "TCP", forward, {});
   const rule = network
     ? (listener.rules[0] as Rule)
     : elb.addRule(listener, {
