@@ -56,7 +56,7 @@ function auditorStatements(spoke: Location): PolicyStatement[] {
     listRoutes(spoke),
     readOwnersStops(spoke),
     useRestoreRecords(spoke, "GetParameters", "GetParametersByPath"),
-    allow("CheckAgent", ["lambda:GetFunctionConfiguration", "lambda:GetFunctionConcurrency"], [agentArn(spoke)]),
+    allow("CheckAgent", ["lambda:GetFunctionConfiguration"], [agentArn(spoke)]),
   ];
 }
 

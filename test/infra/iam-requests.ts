@@ -18,8 +18,8 @@ const GLOBAL_REGIONS = { route53: "us-east-1", accelerators: "us-west-2" };
 export const ONLY_FOR_PEOPLE = [
   "DescribeTaskDefinition",
   "ListClusters",
+  "ListDistributions",
   "ListRules",
-  "GetFunctionConcurrency",
   "GetFunctionConfiguration",
   "GetQueueAttributes",
   "DescribeTrails",
@@ -123,7 +123,6 @@ function storageAndMessages(input, arn, queueArns) {
     GetQueueUrl: onQueue("sqs:GetQueueUrl"),
     GetQueueAttributes: onQueue("sqs:GetQueueAttributes"),
     GetFunctionConfiguration: () => ({ resource: input.FunctionName }),
-    GetFunctionConcurrency: () => ({ resource: input.FunctionName }),
     ReceiveMessage: onQueue("sqs:ReceiveMessage"),
     DeleteMessageBatch: onQueue("sqs:DeleteMessage"),
     PutEvents: () =>

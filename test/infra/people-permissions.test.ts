@@ -103,6 +103,7 @@ describe("over every command", () => {
       "DeleteRule",
       "DeleteTags",
       "DeleteTargetGroup",
+      "DeregisterTargets",
       "RegisterScalableTarget",
       "UpdateAutoScalingGroup",
       "UpdateService",

@@ -58,7 +58,7 @@ async function stopHalfway(world, [waking, draining]) {
 /** Everything that IAM is asked while the real command does all that it can, with the least kind of person who may. */
 export async function recordCommands(config, queueArns) {
   const world = new RecordingWorld(config, queueArns);
-  const workloads = provide(world, claim({ spokes: [spoke(EU), spoke(US)] }));
+  const workloads = provide(world, claim({ spokes: [spoke(EU), spoke(US)] }), { join: false });
   workloads[0].region.edge.accelerated.push(workloads[0].region.elb.addLoadBalancer("elsewhere"));
   workloads[0].provider.managedProtection = false;
   const folder = mkdtempSync(join(tmpdir(), "ebb-"));

@@ -131,15 +131,16 @@ export function provide(world, applied, shape = {}) {
 }
 
 /** Enrols another service on the same listener. Returns a function that takes its opt-in tags away. */
-export function enrolBeside(world, { spoke: name, listener }) {
-  const leaving = claim({ spokes: [spoke(name, { service: "leaving" })] }, { name: "leaving" });
-  const conditions = [{ Field: "path-pattern", PathPatternConfig: { Values: ["/leaving"] } }];
-  const rule = { listener, priority: 40_000, conditions };
-  const [{ service, scaling, group }] = world.provide(leaving, () => ({ capacity: "fargate", rule }));
+export function enrolBeside(world, { spoke: name, listener }, join = true) {
+  const service = join ? "leaving" : "copied";
+  const leaving = claim({ spokes: [spoke(name, { service })] }, { name: service });
+  const conditions = [{ Field: "path-pattern", PathPatternConfig: { Values: [`/${service}`] } }];
+  const rule = { listener, priority: join ? 40_000 : 40_001, conditions };
+  const [workload] = world.provide(leaving, () => ({ capacity: "fargate", rule, join }));
   world.apply(leaving);
   return () => {
-    for (const { settings } of [service, scaling]) delete settings.tags[TAGS.namespace];
-    delete group.tags[TAGS.join];
+    for (const { settings } of [workload.service, workload.scaling]) delete settings.tags[TAGS.namespace];
+    delete workload.group.tags[TAGS.join];
   };
 }
 
@@ -180,7 +181,7 @@ async function liveThroughEverything(world) {
   leaveLambdaGroup(eu);
   for (const each of [spilling, alone]) world.apply(each);
   const tcp = enrolBehindNetworkLoadBalancer(world);
-  const optOut = enrolBeside(world, ap);
+  const optOuts = [true, false].map((join) => enrolBeside(world, ap, join));
   world.controlPlane.queue.send("not an event");
 
   await withTraffic(
@@ -202,7 +203,8 @@ async function liveThroughEverything(world) {
 
   for (const target of joinedTargets(tcp.group)) deregister(tcp.region.place, tcp.group, target);
   world.controlPlane.spokes.get(AP).waker.running[0].kill();
-  optOut();
+  await world.runFor(2 * MINUTE);
+  for (const optOut of optOuts) optOut();
   await world.runFor(5 * MINUTE);
 
   // As a hub that went before it could terminate the host would have left it.
