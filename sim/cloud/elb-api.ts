@@ -223,7 +223,7 @@ export function elbApi(place: Place, elb: Elb): Operations {
     ...tagOperations(elb),
 
     DescribeLoadBalancers({
-      Names = [],
+      Names = [...elb.loadBalancers.values()].map(({ name }) => name),
     }: Sdk.DescribeLoadBalancersCommandInput): Reply<Sdk.DescribeLoadBalancersCommandOutput> {
       const named = Names.map((name) =>
         found(
@@ -232,10 +232,11 @@ export function elbApi(place: Place, elb: Elb): Operations {
         ),
       );
       return {
-        LoadBalancers: named.map(({ arn, name, dnsName }) => ({
+        LoadBalancers: named.map(({ arn, name, dnsName, securityGroups }) => ({
           LoadBalancerArn: arn,
           LoadBalancerName: name,
           DNSName: dnsName,
+          SecurityGroups: securityGroups,
         })),
       };
     },

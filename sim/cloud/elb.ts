@@ -47,6 +47,7 @@ export interface LoadBalancer {
   name: string;
   dnsName: string;
   idleTimeoutSeconds: number;
+  securityGroups?: string[];
   listeners: Listener[];
 }
 

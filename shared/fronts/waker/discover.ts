@@ -12,6 +12,7 @@ import {
   describeTags,
   idleTimeoutMs,
   isNetworkLoadBalancer,
+  listLoadBalancers,
 } from "../../aws/load-balancers.ts";
 import { flowDimensions } from "../../aws/metrics.ts";
 import { describeRules } from "../../aws/rules.ts";
@@ -58,7 +59,10 @@ async function findBinding(
     idleTimeoutMs(apis.elb, loadBalancerArn),
   ]);
   const settings = settingsOf(group, attributes?.["proxy_protocol_v2.enabled"] === "true");
-  const cannotJoin = whyCannotJoin(group, settings, tags.get(arn) ?? {});
+  const fromAnywhere =
+    attributes?.["preserve_client_ip.enabled"] === "true" &&
+    !(await listLoadBalancers(apis.elb)).find((each) => each.arn === loadBalancerArn)?.securityGroups.length;
+  const cannotJoin = whyCannotJoin(group, settings, tags.get(arn) ?? {}, fromAnywhere);
   const misplaced = placeProblem(group, loadBalancerArn, config);
   if (network && (cannotJoin ?? misplaced) && claim.spec.albIsOnlyDemand) return NOTHING;
 
