@@ -13,7 +13,14 @@ import { addProvider } from "../../sim/workload.ts";
 import { ebbWith } from "../cli/support.ts";
 import { stopHub } from "../operate/spokes-support.ts";
 import { claim, spoke } from "../support/world.ts";
-import { enrolBeside, hubStore, provide, RecordingWorld, withTraffic } from "./recorded-run.ts";
+import {
+  enrolBehindNetworkLoadBalancer,
+  enrolBeside,
+  hubStore,
+  provide,
+  RecordingWorld,
+  withTraffic,
+} from "./recorded-run.ts";
 
 const [EU, US] = ["eu-west-1", "us-east-1"];
 
@@ -80,6 +87,7 @@ export async function recordCommands(config, queueArns) {
   try {
     await as("auditor", ["adopt --dry-run", "advise --local --days 1"]);
     world.apply(claim());
+    enrolBehindNetworkLoadBalancer(world);
     const optOut = enrolBeside(world, workloads[0]);
     await world.runFor(HOUR / 2);
     await as("operator", [

@@ -10,9 +10,9 @@ import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { noRequests, sendRequests } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { fixedResponse, forwardTo } from "../../sim/cloud/elb.ts";
-import { joinedTargets } from "../../sim/safety/facts.ts";
 import { deregister } from "../../sim/cloud/registered-targets.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
+import { joinedTargets } from "../../sim/safety/facts.ts";
 import { World } from "../../sim/world.ts";
 import { claim, START, spoke } from "../support/world.ts";
 import { requestsFor } from "./iam-requests.ts";
@@ -158,8 +158,7 @@ function leaveLambdaGroup({ region, group }) {
   return region.elb.addTargetGroup(wakerGroupName(identity.claim, identity, group.arn), { TargetType: "lambda" }, tags);
 }
 
-/** The example lists only an Application Load Balancer, and the role's rights do not depend on another's name. */
-function enrolBehindNetworkLoadBalancer(world) {
+export function enrolBehindNetworkLoadBalancer(world) {
   const tcp = claim({ spokes: [spoke(EU, { service: "tcp" })] }, { name: "tcp" });
   const [workload] = world.provide(tcp, () => ({ capacity: "fargate", loadBalancer: "nlb" }));
   world.apply(tcp);
