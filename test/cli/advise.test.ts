@@ -63,7 +63,7 @@ describe("ebb advise", () => {
     expect(claimSchema.parse(unused.claim).metadata.name).toBe("unused-b-api");
     expect(claimSchema.parse(timer.claim).spec).toMatchObject({ mode: "Observe", sleep: { policy: "Adaptive" } });
     expect(busy).toMatchObject({ name: "busy", verdict: "leave", netSaving: -3, claim: null });
-    expect(netSaving).toBeCloseTo(unused.netSaving + timer.netSaving - 20 - 2);
+    expect(netSaving).toBeCloseTo(unused.netSaving + timer.netSaving - 20 - 2 - 2 * 7.209);
   });
 
   it("leaves alone a service that costs less than ebb", async () => {
@@ -105,7 +105,13 @@ describe("ebb advise", () => {
 
     const three = await advice(ebb, "--trace", traceFile(1440, { ...shop("a"), ...shop("b"), ...shop("c") }));
     expect(three.spill.map(({ pathCost }) => pathCost)).toEqual(new Array(3).fill(expect.closeTo(68.03 / 3)));
-    expect(three.costs).toMatchObject({ hub: 10, spokes: 4, services: 6, spillPaths: expect.closeTo(68.03) });
+    expect(three.costs).toMatchObject({
+      hub: 10,
+      spokes: 4,
+      wakers: expect.closeTo(4 * 7.209),
+      services: 6,
+      spillPaths: expect.closeTo(68.03),
+    });
     expect(three.netSaving).toBeCloseTo(3 * three.spill[0].netSaving - three.sharedCost);
   });
 
@@ -120,7 +126,7 @@ describe("ebb advise", () => {
     expect(usual.netSaving - usual.netSavingWithNewCluster).toBeCloseTo(412.82);
     expect(spot.computeSaving).toBeCloseTo(0.3 * usual.computeSaving);
     expect(cluster).toMatchObject({ netSaving: 0, services: [{ verdict: "leave", claim: null }] });
-    expect(cluster.services[0].reason).toContain("$424.82");
+    expect(cluster.services[0].reason).toContain("$439.24");
   });
 
   it("blames cold starts, and not the traffic, when they are why it leaves a service alone", async () => {
@@ -199,7 +205,9 @@ describe("ebb advise", () => {
     const run = ebbWith({ AWS_ENDPOINT_URL: moto.endpoint });
     expect(await advice(run, "--region", "us-east-1", "--days", "1", "--policy", "fixed")).toMatchObject({
       services: [{ name: "shop/web@us-east-1", quietMinutes: 1439, coldStartsPerDay: 1 }],
-      skipped: [{ name: "jobs/web@us-east-1", reason: expect.stringContaining("no Application Load Balancer") }],
+      skipped: [
+        { name: "jobs/web@us-east-1", reason: expect.stringContaining("no Application or Network Load Balancer") },
+      ],
     });
   });
 });

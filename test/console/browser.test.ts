@@ -135,6 +135,7 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
 
   it("shows the savings of ebb savings, and users' text as text, in every view at a phone's width", async () => {
     const { world, url, installation } = await smallFleet();
+    await world.request([...world.workloads.values()][0], { target: "/woken", headers: { "user-agent": [MARKUP] } });
     await setOverride(installation, { action: "Wake", claim: "shop/web", reason: MARKUP + "x".repeat(200) });
     await world.runFor(5 * MINUTE);
     const { total } = await savings(installation, { from: START, to: world.now });
@@ -145,6 +146,7 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
       ["savings", `$${total.saved.dollars.toFixed(2)} saved`],
       ["claim/shop/web", "Each point is a mean"],
       ["audit?search=onerror", MARKUP],
+      ["audit?search=woken", `It is GET /woken, from ${JSON.stringify(MARKUP)}`],
       ["claim/<b>gone", "There is no such claim"],
     ]) {
       await page.goto(`${url}#/${hash}`);

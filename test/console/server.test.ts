@@ -42,38 +42,42 @@ describe("the console's server", () => {
     );
   });
 
-  it("charts the traffic, the tasks and the spill that really happened", async () => {
-    const world = new TestWorld();
-    const [warm, sleeper] = world.enrol(claim(SPILLING), { capacity: "fargate" });
-    world.traffic(warm, 120);
-    const flow = world.traffic(sleeper, 12);
-    await world.runFor(2 * HOUR);
-    flow.perMinute = 240;
-    await world.runFor(30 * MINUTE);
+  it.each([true, false])(
+    "charts the traffic, the tasks and the spill that really happened, with join: %s",
+    async (join) => {
+      const world = new TestWorld();
+      const [warm, sleeper] = world.enrol(claim(SPILLING), { capacity: "fargate", join });
+      world.traffic(warm, 120);
+      const flow = world.traffic(sleeper, 12);
+      await world.runFor(2 * HOUR);
+      flow.perMinute = 240;
+      await world.runFor(30 * MINUTE);
 
-    const { get } = await consoleOn(world);
-    const { from, stepMs, spokes } = await get("history?claim=shop/web&range=1h");
-    const at = (minutes) =>
-      spokes.map((each) =>
-        [each.direct, each.viaWaker, each.tasks].map((series) => series[(START + minutes * MINUTE - from) / stepMs]),
-      );
-    expect(at(100)).toEqual([
-      [132, 0, 2],
-      [0, 12, 0],
-    ]);
-    expect(at(145)).toEqual([
-      [120, 0, 2],
-      [240, 0, 2],
-    ]);
-    // The newest minutes are left out, because CloudWatch has only part of them.
-    expect(spokes[1].direct.at(-1)).toBe(240);
-    const [began, , , woke, awake] = world.transitions().map(({ time }) => Date.parse(time));
-    expect(began).toBeLessThan(from);
-    expect(spokes.map(({ sleeps }) => sleeps)).toMatchObject([
-      [],
-      [{ from: began, to: awake, cover: "us-east-1", dryRun: false, wake: { at: woke, reason: "TrafficRose" } }],
-    ]);
-  });
+      const { get } = await consoleOn(world);
+      const { from, stepMs, spokes } = await get("history?claim=shop/web&range=1h");
+      const at = (minutes) =>
+        spokes.map((each) =>
+          [each.direct, each.viaWaker, each.tasks].map((series) => series[(START + minutes * MINUTE - from) / stepMs]),
+        );
+      expect(at(100)).toEqual([
+        [132, 0, 2],
+        [0, 12, 0],
+      ]);
+      expect(at(145)).toEqual([
+        [120, 0, 2],
+        [240, 0, 2],
+      ]);
+      expect(Math.max(...spokes[1].tasks)).toBe(2);
+      // The newest minutes are left out, because CloudWatch has only part of them.
+      expect(spokes[1].direct.at(-1)).toBe(240);
+      const [began, , , woke, awake] = world.transitions().map(({ time }) => Date.parse(time));
+      expect(began).toBeLessThan(from);
+      expect(spokes.map(({ sleeps }) => sleeps)).toMatchObject([
+        [],
+        [{ from: began, to: awake, cover: "us-east-1", dryRun: false, wake: { at: woke, reason: "TrafficRose" } }],
+      ]);
+    },
+  );
 
   it("marks what Observe mode would have done", async () => {
     const world = new TestWorld();
@@ -98,7 +102,7 @@ describe("the console's server", () => {
     await world.runFor(MINUTE / 2);
     await look();
     expect(auditorCalls(world)).toMatchObject([
-      { operation: "GetMetricData", input: { MetricDataQueries: { length: 3 } } },
+      { operation: "GetMetricData", input: { MetricDataQueries: { length: 2 } } },
     ]);
     await world.runFor(MINUTE);
     await look();

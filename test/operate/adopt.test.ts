@@ -156,8 +156,8 @@ describe("spillTo", () => {
 });
 
 test("services that are claimed or can never sleep are said to be so, and one that needs a fix is claimed", async () => {
-  const { world, workloads } = worldWith(["grpc", "worker", "mesh"].map((name) => `${EU} apps/${name}`));
-  workloads[0].group.settings.ProtocolVersion = "GRPC";
+  const { world, workloads } = worldWith(["daemon", "worker", "mesh"].map((name) => `${EU} apps/${name}`));
+  workloads[0].service.settings.described = { schedulingStrategy: "DAEMON" };
   workloads[1].service.settings.described = { loadBalancers: [] };
   workloads[2].service.settings.described = { serviceRegistries: [{}] };
   world.enrol();
@@ -165,12 +165,33 @@ test("services that are claimed or can never sleep are said to be so, and one th
   await world.runFor(MINUTE);
   const { proposals, skipped } = await adoptIn(world);
   expect(skipped.map(({ spoke, service, reason }) => `${spoke} ${service} ${reason}`).sort()).toEqual([
-    `${EU} grpc CannotSleep`,
+    `${EU} daemon CannotSleep`,
     `${EU} web AlreadyClaimed`,
     `${EU} worker CannotSleep`,
     `${US} web ClaimedElsewhere`,
   ]);
   expect(proposals).toMatchObject([{ findings: [{ reason: "UncountedCallers" }] }]);
+});
+
+test("every shape gets a claim and the tags that it needs, and the waker gets none", async () => {
+  const world = new TestWorld();
+  const shapes = {
+    nlb: { loadBalancer: "nlb" },
+    grpc: { protocol: "grpc" },
+    oidc: { authenticate: "oidc" },
+    pair: { deployments: "blueGreen" },
+    codedeploy: { deployments: "codeDeploy" },
+    bridge: { targetType: "instance" },
+  };
+  for (const [name, shape] of Object.entries(shapes)) addUntagged(world, EU, "apps", name, shape);
+  const { proposals, skipped } = await adoptIn(world);
+  expect([skipped, proposals.flatMap(({ findings }) => findings)]).toEqual([[], []]);
+  const onLoadBalancer = ({ claim, optIns }) => [claim.metadata.name, optIns.slice(2).map(({ key }) => key)];
+  expect(Object.fromEntries(proposals.map(onLoadBalancer))).toEqual({
+    ...{ nlb: [TAGS.join], grpc: [TAGS.join], oidc: [TAGS.join], bridge: [TAGS.listener] },
+    ...{ pair: [TAGS.join, TAGS.join], codedeploy: [TAGS.join, TAGS.join] },
+  });
+  expect(terraformFor(proposals.at(-1))).toContain('resource "aws_lb_target_group" "this" {');
 });
 
 describe("commands to paste", () => {
@@ -187,7 +208,7 @@ describe("commands to paste", () => {
     const world = new TestWorld();
     const { account } = world.spoke(EU);
     const provider = addProvider(world.cloud.region(account, EU), "apps", 'it\'s $(echo a), b="c"\n\u202e');
-    addUntagged(world, EU, "apps", "web", { provider }).listener.tags[TAGS.listener] = "true";
+    addUntagged(world, EU, "apps", "web", { provider }).group.tags[TAGS.join] = "true";
     const [proposal] = (await adoptIn(world)).proposals;
     const aws = 'aws() { if [ "$1" = sts ]; then echo "$ACCOUNT"; else printf "%s\\t" "$@"; echo; fi; }';
     const run = (ACCOUNT) =>

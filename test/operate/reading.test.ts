@@ -98,8 +98,7 @@ it("ebb audit prints the range asked for, and says when it is empty", async () =
   expect((await run("audit", "web", "--since", "00:10", "--until", "00:13")).stdout.split("\n").map(words)).toEqual([
     "TIME (UTC) CLAIM SPOKE EVENT REASON MESSAGE",
     expect.stringMatching(/^2026-01-05 00:12:\d\d shop\/web eu-west-1 Awake > Diverting Idle No request in 10m.$/),
-    " Tell the waker to hold requests",
-    expect.stringContaining("Add the waker's listener rule"),
+    expect.stringMatching(/^ Tell the waker to join web-\w+ and hold requests$/),
     "",
   ]);
   expect(await run("audit", "--since", "5m", "-o", "csv")).toMatchObject({
@@ -113,7 +112,40 @@ it("ebb audit prints the range asked for, and says when it is empty", async () =
   });
 });
 
+it("ebb audit shows a waker's entries under its own key, and with its spoke's", async () => {
+  const { world } = await worldWith(claim());
+  await world.runFor(2 * MINUTE);
+  const started = /waker:eu-west-1 +eu-west-1 +Adjusted .* its waker starts/;
+  const own = await run("audit", "waker:eu-west-1");
+  expect([own.stdout, own.stderr]).toEqual([expect.stringMatching(started), expect.not.stringContaining("no claim")]);
+  expect((await run("audit", "--spoke", "eu-west-1")).stdout).toMatch(started);
+  expect((await runJson("status")).claims).toMatchObject([{ claim: "shop/web" }]);
+});
+
 describe("ebb why", () => {
+  it("names the request that woke the service, without its query and as text", async () => {
+    const { world, web } = await worldWith(claim());
+    await world.untilPhase("Asleep");
+    await world.runFor(2 * MINUTE);
+    const asleepAt = isoTime(world.now - MINUTE);
+    const path = "/at/2026-01-05T00:00:00.000Z";
+    const headers = { "user-agent": ['=cmd|"x" 2026-01-05T00:00:00.000Z\u001b[2J'] };
+    await world.request(web, { target: `${path}?token=secret`, headers });
+    await world.untilPhase("Awake");
+
+    const wokenBy = { method: "GET", path, userAgent: '=cmd|"x" 2026-01-05T00:00:00.000Z%1B[2J' };
+    const named = `It is GET ${path}, from ${JSON.stringify(wokenBy.userAgent)}.`;
+    for (const when of [[], ["--at", asleepAt], ["--at", isoTime(world.now)]]) {
+      expect((await runJson("why", "web", ...when)).spokes).toMatchObject([{ wokenBy }]);
+      expect((await run("why", "web", ...when)).stdout).toContain(named);
+    }
+    const printed = async (format) => (await run("audit", "web", "-o", format)).stdout;
+    const [table, csv, jsonl] = [await printed("table"), await printed("csv"), await printed("jsonl")];
+    for (const text of [table, csv, jsonl]) expect(text).toContain(`It is GET ${path}`);
+    for (const unwanted of ["\u001b", "secret"]) expect(table + csv + jsonl).not.toContain(unwanted);
+    expect(csv).not.toMatch(/(^|,)"?=/m);
+  });
+
   it("explains a past sleep, what ended it, and what holds the service now", async () => {
     const { world } = await worldWith(claim({ keepAwake: [WINDOW] }));
     await world.runFor(8.5 * HOUR);
@@ -175,7 +207,7 @@ it("ebb savings keeps Observe mode apart, takes the user's prices, and refuses a
   const file = scratch();
   const prices = file(
     "prices.yaml",
-    "fargate: { vcpuHour: 1, gibHour: 0 }\nebbMonth: { hub: 730, spoke: 0, service: 0 }",
+    "fargate: { vcpuHour: 1, gibHour: 0 }\nfargateArm: { vcpuHour: 0, gibHour: 0 }\nebbMonth: { hub: 730, spoke: 0, service: 0 }",
   );
   const { stdout } = await run("savings", "--since", "1h", "--by", "namespace", "--prices", prices);
   expect(stdout.split("\n").map(words).slice(0, 11)).toEqual([

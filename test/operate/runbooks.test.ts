@@ -6,17 +6,19 @@ import { Metrics } from "@aws-lambda-powertools/metrics";
 import { ApplicationAutoScalingClient, RegisterScalableTargetCommand } from "@aws-sdk/client-application-auto-scaling";
 import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
 import { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
+import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { EC2Client } from "@aws-sdk/client-ec2";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import {
-  AddTagsCommand,
+  CreateTargetGroupCommand,
   ElasticLoadBalancingV2Client,
   RegisterTargetsCommand,
 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { TAGS, wakerArn } from "../../shared/api/names.ts";
+import { TAGS, WAKER_TABLE, wakerGroupName } from "../../shared/api/names.ts";
 import { parameterName, parameterValue } from "../../shared/api/restore-record.ts";
+import { identityTags } from "../../shared/api/restore-tags.ts";
 import { MINUTE } from "../../shared/api/time.ts";
 import { describeGroup, markGroup } from "../../shared/aws/groups.ts";
 import { tagList } from "../../shared/aws/replies.ts";
@@ -24,13 +26,14 @@ import { putRestoreParameter } from "../../shared/aws/restore-parameters.ts";
 import { createRule, describeRules } from "../../shared/aws/rules.ts";
 import { describeScaling, setScaling } from "../../shared/aws/scaling.ts";
 import { describeService } from "../../shared/aws/services.ts";
-import { createWakerGroup, findWakerGroup } from "../../shared/aws/target-groups.ts";
+import { describeTargets } from "../../shared/aws/target-groups.ts";
 import { readLeftovers } from "../../shared/operate/restore/leftovers.ts";
-import { MemoryWakerStore } from "../../shared/store/memory-waker-store.ts";
+import { DynamoWakerStore, WAKER_KEY } from "../../shared/store/dynamo-waker-store.ts";
 import { ALL_SUSPENDED } from "../../shared/targets/ecs-service/scaling.ts";
 import { createEntrance, createGroup, createNetwork, createService } from "../aws/on-moto/fixtures.ts";
 import { synthesized } from "../infra/synthesize.ts";
-import { MOTO, MOTO_ACCOUNT, startMoto } from "../support/moto.ts";
+import { createTable } from "../store/tables.ts";
+import { MOTO, startMoto } from "../support/moto.ts";
 import { OFFLINE } from "../support/offline.ts";
 import { program } from "../support/program.ts";
 import { claim, TestWorld } from "../support/world.ts";
@@ -89,19 +92,59 @@ describe.skipIf(!MOTO)("a sleeping service on moto", () => {
     scaling: { min: 2, suspended: { scaleIn: false, scaleOut: false, scheduled: true } },
   };
   const OLD_TAGS = { "ebb.dev/desired-count": "3", "ebb.dev/min-capacity": "2", "ebb.dev/suspended": "scheduled" };
-  const PLACES = [
-    ["Parameter Store", "apps"],
-    ["an earlier release's tags", "old"],
+  const FRONTS = [
+    ["a joined group", "joined"],
+    ["a copied rule", "copied"],
+    ["an earlier release's Lambda group", "old"],
   ];
+  const TASK = { Id: "10.0.0.9", Port: 80 };
   const conditions = [{ field: "path-pattern", values: ["*"], regexes: [], query: [] }];
   const scene = {};
 
-  async function putToSleep(apis, network, cluster, keepRecord) {
+  const routeTo = (wakerGroupArn, identity) => ({
+    ...identity,
+    wakerGroupArn,
+    settings: {
+      protocol: { kind: "http1", tls: false, proxyProtocol: false, healthCheck: "HTTP" },
+      healthyStatus: 200,
+      checkIntervalMs: 30_000,
+    },
+    ...{ attachedAt: 1_767_571_200_000, version: 1_767_571_200_002, sleepStartedAt: 1_767_571_200_000 },
+    ...{ tls: false, holdMs: 55_000, idleTimeoutMs: 60_000, wakeMs: 60_000, surgePerMinute: 0, spill: [] },
+    probes: [{ userAgent: 'it\'s "a\\b"' }],
+  });
+
+  async function createOwnGroup(elb, identity, settings, tags = {}) {
+    const Name = wakerGroupName(identity.claim, identity, identity.appGroupArn);
+    const Tags = tagList({ ...identityTags(identity), ...tags });
+    return (await elb.send(new CreateTargetGroupCommand({ Name, Tags, ...settings }))).TargetGroups[0].TargetGroupArn;
+  }
+
+  /** Each returns the group of ebb's that a rule must lead to, if there is one. */
+  const fronts = {
+    async joined({ elb, wakerStore }, identity) {
+      const Targets = [{ Id: "10.0.0.20", Port: 61_234 }];
+      await elb.send(new RegisterTargetsCommand({ TargetGroupArn: identity.appGroupArn, Targets }));
+      await wakerStore.putRoute(routeTo(identity.appGroupArn, identity));
+    },
+    async copied({ elb, wakerStore }, identity, { vpcId }) {
+      const arn = await createOwnGroup(elb, identity, {
+        TargetType: "ip",
+        Protocol: "HTTP",
+        Port: 61_000,
+        VpcId: vpcId,
+      });
+      await wakerStore.putRoute(routeTo(arn, identity));
+      return arn;
+    },
+    old: ({ elb }, identity) => createOwnGroup(elb, identity, { TargetType: "lambda" }, OLD_TAGS),
+  };
+
+  async function putToSleep(apis, network, cluster, front) {
     const { groupArn, listenerArn } = await createEntrance(apis, network, cluster);
-    const name = await createService(apis, cluster, { desiredCount: 0 });
-    await apis.elb.send(
-      new RegisterTargetsCommand({ TargetGroupArn: groupArn, Targets: [{ Id: "10.0.0.9", Port: 80 }] }),
-    );
+    const loadBalancers = [{ targetGroupArn: groupArn, containerName: "web", containerPort: 80 }];
+    const name = await createService(apis, cluster, { desiredCount: 0, loadBalancers });
+    await apis.elb.send(new RegisterTargetsCommand({ TargetGroupArn: groupArn, Targets: [TASK] }));
     const target = {
       ServiceNamespace: "ecs",
       ScalableDimension: "ecs:service:DesiredCount",
@@ -110,10 +153,15 @@ describe.skipIf(!MOTO)("a sleeping service on moto", () => {
     await apis.appScaling.send(new RegisterScalableTargetCommand({ ...target, MinCapacity: 2, MaxCapacity: 9 }));
     await setScaling(apis.appScaling, name, 0, ALL_SUSPENDED);
     const identity = { claim: `shop/${cluster}`, ...name, appGroupArn: groupArn };
-    await createWakerGroup(apis.elb, identity, wakerArn({ account: MOTO_ACCOUNT, region: "us-east-1" }));
-    const waker = await findWakerGroup(apis.elb, identity);
-    await keepRecord(identity, waker.arn);
-    await createRule(apis.elb, identity.claim, { listenerArn, priority: 7, conditions, wakerGroupArn: waker.arn });
+    const wakerGroupArn = await fronts[front](apis, identity, network);
+    if (wakerGroupArn)
+      await createRule(apis.elb, identity.claim, { listenerArn, priority: 7, conditions, wakerGroupArn });
+    if (front !== "old")
+      await putRestoreParameter(
+        apis.ssm,
+        parameterName(identity, "saved"),
+        parameterValue(identity.claim, "saved", saved),
+      );
     await createGroup(apis, network, cluster);
     await markGroup(apis.autoScaling, cluster, TAGS.desiredCapacity, `3 in ${cluster}`);
     return async () => ({
@@ -121,6 +169,10 @@ describe.skipIf(!MOTO)("a sleeping service on moto", () => {
       count: (await describeService(apis.ecs, name)).desiredCount,
       scaling: await describeScaling(apis.appScaling, name),
       rules: (await describeRules(apis.elb, listenerArn)).length,
+      ports: (await describeTargets(apis.elb, groupArn))
+        .filter(({ state }) => state === "healthy")
+        .map(({ port }) => port),
+      route: await apis.wakerStore.readRoute(groupArn),
     });
   }
 
@@ -139,31 +191,29 @@ describe.skipIf(!MOTO)("a sleeping service on moto", () => {
       Object.entries(clients).map(([name, Client]) => [name, new Client(scene.moto.settings())]),
     );
     const network = await createNetwork(scene.apis);
-    const inParameter = (identity) =>
-      putRestoreParameter(
-        scene.apis.ssm,
-        parameterName(identity, "saved"),
-        parameterValue(identity.claim, "saved", saved),
-      );
-    const inTags = (_, arn) =>
-      scene.apis.elb.send(new AddTagsCommand({ ResourceArns: [arn], Tags: tagList(OLD_TAGS) }));
-    scene.other = await putToSleep(scene.apis, network, "other", inParameter);
-    scene.apps = await putToSleep(scene.apis, network, "apps", inParameter);
-    scene.old = await putToSleep(scene.apis, network, "old", inTags);
+    const dynamo = new DynamoDBClient(scene.moto.settings());
+    scene.apis.wakerStore = new DynamoWakerStore(dynamo, await createTable(dynamo, [WAKER_KEY], {}, WAKER_TABLE));
+    scene.other = await putToSleep(scene.apis, network, "other", "joined");
+    for (const [, front] of FRONTS) scene[front] = await putToSleep(scene.apis, network, front, front);
   }, 2 * MINUTE);
   afterAll(() => scene.moto?.stop());
 
-  test.each(PLACES)("is found by ebb restore from %s", async (_, name) => {
-    const { services } = await readLeftovers({ ...scene.apis, wakerStore: new MemoryWakerStore() }, []);
+  test.each(FRONTS)("behind %s is found by ebb restore", async (_, name) => {
+    const { services } = await readLeftovers(scene.apis, []);
+    const front =
+      name === "joined"
+        ? { joined: [{ route: { claim: "shop/joined" }, targets: [{ port: 61_234 }] }] }
+        : { groups: [{ claim: `shop/${name}`, rules: [{ priority: 7 }], foreignRules: [] }] };
     expect(services.find(({ cluster }) => cluster === name)).toMatchObject({
       view: { desiredCount: 0 },
       record: { saved },
-      groups: [{ claim: `shop/${name}`, rules: [{ priority: 7 }], foreignRules: [], appIsHealthy: true }],
+      awaitsTask: false,
+      ...front,
     });
   });
 
-  test.skipIf(!program("aws")).each(PLACES)(
-    "is woken from %s by the runbook's commands, and its neighbour is not",
+  test.skipIf(!program("aws")).each(FRONTS)(
+    "behind %s is woken by the runbook's commands, and its neighbour is not",
     { timeout: 5 * MINUTE },
     async (_, name) => {
       const blocks = [...section("Wake a service with the AWS CLI alone").matchAll(/```sh\n(.*?)```/gs)].map(
@@ -176,11 +226,14 @@ describe.skipIf(!MOTO)("a sleeping service on moto", () => {
         CLUSTER: name,
         SERVICE: "web",
       };
+      const [{ route }, neighbour] = [await scene[name](), await scene.other()];
       await promisify(execFile)("sh", ["-eu", "-c", blocks.join("")], {
         env: { ...process.env, ...OFFLINE, ...settings },
       });
-      expect(await scene[name]()).toMatchObject({ count: 3, hosts: 3, scaling: saved.scaling, rules: 1 });
-      expect(await scene.other()).toMatchObject({ count: 0, hosts: 2, scaling: { min: 0 }, rules: 2 });
+      const woken = await scene[name]();
+      expect(woken).toMatchObject({ count: 3, hosts: 3, scaling: saved.scaling, rules: 1, ports: [80] });
+      expect(woken.route).toEqual(route && { ...route, attachedAt: undefined, version: route.version + 2 });
+      expect(await scene.other()).toEqual({ ...neighbour, count: 0, ports: [80, 61_234] });
     },
   );
 });

@@ -5,9 +5,10 @@ import { InputError } from "../../shared/input/input-error.ts";
 import { DEFAULT_PRICES, instanceHourPrice, MONTH_MS, pricesSchema } from "../../shared/operate/prices.ts";
 import { savings } from "../../shared/operate/savings/savings.ts";
 import { drivenInstallationOf } from "../../sim/installation.ts";
-import { claim, START, spoke, TestWorld } from "../support/world.ts";
+import { claim, config, START, spoke, TestWorld } from "../support/world.ts";
 
 const FARGATE_TASK_HOUR = 0.04048 + 2 * 0.004445;
+const WAKER_HOUR = 2 * (0.25 * 0.03238 + 0.5 * 0.00356);
 const report = (world, query = {}) => savings(drivenInstallationOf(world), { from: START, to: world.now, ...query });
 const billed = ({ region }) => region.compute.hours();
 const near = (value, expected, share) => expect(Math.abs(value / expected - 1)).toBeLessThan(share);
@@ -23,7 +24,7 @@ async function halfDay(mode, options) {
     await world.runFor(HOUR);
     meter.push(billed(web));
   }
-  return { world, meter, waited: flow.counts.held + flow.counts.refused };
+  return { world, meter };
 }
 
 describe("savings against the simulator's bill", () => {
@@ -49,14 +50,14 @@ describe("savings against the simulator's bill", () => {
       const { total } = await report(observed.world, range);
       near(total.wouldSave.taskHours, avoided(from, to), 0.03);
       expect([total.saved.dollars, total.net]).toEqual([0, -total.ebbCost]);
-      // Each of the two wakes holds up to three minutes' requests.
-      const forHolding = total.wouldSave.dollars - total.ebbCost - total.netIfEnforced;
-      expect(forHolding + 1e-9).toBeGreaterThan(0);
-      expect(forHolding).toBeLessThan((2 * 3 * 12 * 0.37) / 1000);
+      const forWaker = total.wouldSave.dollars - total.ebbCost - total.netIfEnforced;
+      expect([total.costs.wakers, forWaker]).toEqual([0, expect.closeTo((to - from) * WAKER_HOUR, 6)]);
     }
     const whole = await report(enforced.world);
     expect([whole.total.saved.sleeps, whole.warnings]).toEqual([3, []]);
-    expect(whole.total.costs.requests).toBeGreaterThanOrEqual((enforced.waited * 0.37) / 1000);
+    const { compute } = enforced.world.controlPlane.spokes.get("eu-west-1").waker;
+    near(whole.total.costs.wakers, (compute.hours() * WAKER_HOUR) / 2, 0.01);
+    expect(whole.total.costs.requests).toBe(0);
   });
 
   it("credits the hosts of a shared pool once, whichever claim is asked about", async () => {
@@ -105,15 +106,28 @@ describe("what ebb cost", () => {
       world.traffic(us, 108);
       const { counts } = world.traffic(eu, 60);
       await world.runFor(5 * HOUR);
-      return { counts, cover: billed(us), all: billed(us) + billed(eu), total: (await report(world)).total };
+      return { counts, cover: billed(us), all: billed(us) + billed(eu), total: (await report(world)).total, world };
     };
     const [enforced, observed] = [await run("Enforce"), await run("Observe")];
     const { costs, saved, net } = enforced.total;
-    near(costs.requests, (enforced.counts.spilled * 2.8) / 1e6, 0.02);
+    near(costs.requests, (enforced.counts.spilled * 0.4) / 1e6, 0.02);
     near(costs.coverTasks, (enforced.cover - observed.cover) * FARGATE_TASK_HOUR, 0.05);
     near(saved.dollars - costs.coverTasks, (observed.all - enforced.all) * FARGATE_TASK_HOUR, 0.05);
     expect(observed.total.costs).toMatchObject({ requests: 0, coverTasks: 0 });
     expect(Math.abs(observed.total.netIfEnforced - net)).toBeLessThan(0.05 * saved.dollars);
+
+    enforced.world.fail(({ caller, api }) => caller === "auditor" && api === "cloudWatch", "AccessDeniedException");
+    expect((await report(enforced.world)).warnings).toEqual([expect.stringMatching(/Spilled.*left out.*AccessDenied/)]);
+  });
+
+  it("includes the waker for as long as it ran, at its spoke's size and prices", async () => {
+    const world = new TestWorld({ config: config({ [EU]: { waker: { tasks: 3 } } }) });
+    world.enrol(claim({ mode: "Observe" }), { capacity: "fargate" });
+    await world.runFor(HOUR);
+    world.apply(claim({ sleep: { after: "2h" } }, { generation: 2 }));
+    await world.runFor(HOUR);
+    const prices = pricesSchema.parse({ spokeFactor: { [EU]: 2 }, heldThousand: 0.37 });
+    near((await report(world, { prices })).total.costs.wakers, 3 * WAKER_HOUR, 0.03);
   });
 
   it("includes the cluster, the waker's endpoints and the spill paths that ebb.yaml deploys", async () => {
@@ -170,7 +184,7 @@ describe("the report", () => {
     world.remove("finance/web");
     await world.runFor(HOUR);
     const { total, byClaim, bySpoke, byNamespace } = await report(world, { from: 0 });
-    expect(total.ebbCost).toBeCloseTo(((2 * (10 + 3 * 2 + 2) + 1) * HOUR) / MONTH_MS, 4);
+    expect(total.ebbCost - total.costs.wakers).toBeCloseTo(((2 * (10 + 3 * 2 + 2) + 1) * HOUR) / MONTH_MS, 4);
     for (const rows of [byClaim, bySpoke, byNamespace]) {
       expect(rows.map(({ saved }) => saved.dollars > 0)).toEqual([true, true]);
       expect(rows[0].net + rows[1].net).toBeCloseTo(total.net, 9);
@@ -190,10 +204,7 @@ describe("the report", () => {
     world.fail(({ caller }) => caller === "auditor", "AccessDeniedException");
     const { total, warnings } = await report(world);
     expect(total.saved.dollars / total.saved.taskHours).toBeCloseTo(FARGATE_TASK_HOUR);
-    expect(warnings).toEqual([
-      expect.stringMatching(/1 vCPU and 2 GiB.*AccessDenied/),
-      expect.stringMatching(/spilled requests.*left out.*AccessDenied/),
-    ]);
+    expect(warnings).toEqual([expect.stringMatching(/1 vCPU and 2 GiB.*AccessDenied/)]);
   });
 
   it("sizes more services than ECS's quota allows at once", async () => {

@@ -30,10 +30,10 @@ function company() {
 function tagsOf(workloads, { spoke, resource }) {
   const owners = workloads
     .filter((workload) => workload.spoke === spoke)
-    .flatMap(({ service, scaling, listener, provider }) => [
+    .flatMap(({ service, scaling, group, provider }) => [
       [service.arn, service.settings.tags],
       [scaling.arn, scaling.settings.tags],
-      [listener.arn, listener.tags],
+      [group.arn, group.tags],
       [provider?.group.name, provider?.group.tags],
     ]);
   return new Map(owners).get(resource);

@@ -43,8 +43,8 @@ describe("a replay and its baseline", () => {
     const settings = settingsFor([], { claim: spilling, series, capacity: "fargate" });
     const runs = [await replay(settings, true), await replay(settings, false)];
     const { costs, computeSaving, netSaving, requests } = reportOf(settings, ...runs);
-    expect(costs).toMatchObject({ spillPaths: expect.closeTo(68.03), spokes: 4 });
-    expect(costs.requests).toBeCloseTo((requests.spilled * 2.8 * 365) / 1e6);
+    expect(costs).toMatchObject({ spillPaths: expect.closeTo(68.03), spokes: 4, wakers: expect.closeTo(4 * 7.209) });
+    expect(costs.requests).toBeCloseTo((requests.spilled * 0.4 * 365) / 1e6);
     expect([computeSaving > 50, netSaving < 0]).toEqual([true, true]);
 
     const deployed = reportOf(settings, ...runs, { prices: DEFAULT_PRICES, config: loadConfig("examples/ebb.yaml") });
@@ -63,7 +63,6 @@ describe("a replay and its baseline", () => {
       sleeps: 0,
       wakes: 0,
       units: [],
-      viaWaker: [],
       requests: { ...noRequests(), total: 7200 },
     };
     const run = (computeHours) => ({ spokes: [{ ...replayed, computeHours }], audit: [] });

@@ -191,7 +191,7 @@ async function agent({ apis, config }: Inspector): Promise<Verdict> {
   if (found.state === "Active") return pass("The agent is active.");
   return fail(
     `The agent is ${found.state}, so nothing here can start to sleep. ${found.stateReason ?? ""}`.trim(),
-    `Invoke the function ${AGENT_FUNCTION} once, so that Lambda rebuilds its network interfaces, and check that its daily rule is on.`,
+    `Invoke the function ${AGENT_FUNCTION} once, so that Lambda rebuilds its network interfaces, and check that its scheduled rule is on.`,
   );
 }
 
