@@ -1,17 +1,18 @@
 import { findSpoke } from "../../shared/api/config.ts";
-import { awaitLambdaWakerUnused } from "../../shared/operate/lambda-waker.ts";
 import { AUDIT_TABLE, STATE_TABLE, TAGS, WAKER_TABLE, wakerGroupName } from "../../shared/api/names.ts";
 import { drainingTag, identityTags } from "../../shared/api/restore-tags.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { privateAddresses } from "../../shared/aws/instances.ts";
 import { AwsControlPlane } from "../../shared/kubernetes/aws-control-plane.ts";
+import { awaitLambdaWakerUnused } from "../../shared/operate/lambda-waker.ts";
 import { DynamoStore } from "../../shared/store/dynamo-store.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { noRequests, sendRequests } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { fixedResponse, forwardTo } from "../../sim/cloud/elb.ts";
+import { joinedTargets } from "../../sim/safety/facts.ts";
+import { deregister } from "../../sim/cloud/registered-targets.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
-import { deregister, joinedTargets } from "../../sim/cloud/registered-targets.ts";
 import { World } from "../../sim/world.ts";
 import { claim, START, spoke } from "../support/world.ts";
 import { requestsFor } from "./iam-requests.ts";
@@ -130,15 +131,16 @@ export function provide(world, applied, shape = {}) {
 }
 
 /** Enrols another service on the same listener. Returns a function that takes its opt-in tags away. */
-export function enrolBeside(world, { spoke: name, listener }) {
-  const leaving = claim({ spokes: [spoke(name, { service: "leaving" })] }, { name: "leaving" });
-  const conditions = [{ Field: "path-pattern", PathPatternConfig: { Values: ["/leaving"] } }];
-  const rule = { listener, priority: 40_000, conditions };
-  const [{ service, scaling, group }] = world.provide(leaving, () => ({ capacity: "fargate", rule }));
+export function enrolBeside(world, { spoke: name, listener }, join = true) {
+  const service = join ? "leaving" : "copied";
+  const leaving = claim({ spokes: [spoke(name, { service })] }, { name: service });
+  const conditions = [{ Field: "path-pattern", PathPatternConfig: { Values: [`/${service}`] } }];
+  const rule = { listener, priority: join ? 40_000 : 40_001, conditions };
+  const [workload] = world.provide(leaving, () => ({ capacity: "fargate", rule, join }));
   world.apply(leaving);
   return () => {
-    for (const { settings } of [service, scaling]) delete settings.tags[TAGS.namespace];
-    delete group.tags[TAGS.join];
+    for (const { settings } of [workload.service, workload.scaling]) delete settings.tags[TAGS.namespace];
+    delete workload.group.tags[TAGS.join];
   };
 }
 
@@ -179,7 +181,7 @@ async function liveThroughEverything(world) {
   leaveLambdaGroup(eu);
   for (const each of [spilling, alone]) world.apply(each);
   const tcp = enrolBehindNetworkLoadBalancer(world);
-  const optOut = enrolBeside(world, ap);
+  const optOuts = [true, false].map((join) => enrolBeside(world, ap, join));
   world.controlPlane.queue.send("not an event");
 
   await withTraffic(
@@ -201,7 +203,8 @@ async function liveThroughEverything(world) {
 
   for (const target of joinedTargets(tcp.group)) deregister(tcp.region.place, tcp.group, target);
   world.controlPlane.spokes.get(AP).waker.running[0].kill();
-  optOut();
+  await world.runFor(2 * MINUTE);
+  for (const optOut of optOuts) optOut();
   await world.runFor(5 * MINUTE);
 
   // As a hub that went before it could terminate the host would have left it.
@@ -256,6 +259,7 @@ export async function recordRun(config, queueArns) {
   await runUpgradeCheck(world);
   await runBridge(world);
   // Simulated tasks have addresses of their own, so the look-up of a host's is made directly.
-  for (const caller of ["waker", "agent"]) await privateAddresses(world.recorder(caller, world.spoke(EU), "ec2"), ["i-0123"]);
+  for (const caller of ["waker", "agent"])
+    await privateAddresses(world.recorder(caller, world.spoke(EU), "ec2"), ["i-0123"]);
   return world.finish();
 }
