@@ -1,8 +1,8 @@
-import { setImmediate } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
-import { LiveWorld } from "../../sim/live/live-world.ts";
-import { builtInApplication } from "../../sim/workload.ts";
-import { claim, START, spoke } from "../support/world.ts";
+import { serviceOptions } from "../../cli/up/service-options.ts";
+import { claim, spoke } from "../support/world.ts";
+import { refusing } from "../waker/proxy/support.ts";
+import { recordingApp } from "../waker/support.ts";
 import { ebbUp, eventually, scratch } from "./support.ts";
 
 const spilling = (spec) =>
@@ -39,13 +39,12 @@ describe("ebb up", () => {
     expect(await up.stop()).toEqual([0, null]);
   });
 
-  it("spills, keeps to the waker's limits, survives a bad edit and follows a good one", async () => {
+  it("spills, survives a bad edit and follows a good one", async () => {
     const file = scratch();
     const up = await ebbUp("--claim", file("claim.yaml", spilling()), "--start-asleep", "--speed", "200");
     const [{ url }] = up.lines[0].endpoints;
     const servedBy = async () => (await fetch(url)).text();
     expect(await servedBy()).toBe("web, served by us-east-1\n");
-    expect((await fetch(`${url}/echo`, { method: "POST", body: Buffer.alloc(1_100_000) })).status).toBe(413);
 
     file("claim.yaml", { ...spilling(), kind: "Claim" });
     await eventually(() => up.stderr.includes("claim.yaml:3: kind"));
@@ -60,53 +59,45 @@ describe("ebb up", () => {
     await eventually(() => up.lines.some((entry) => entry.claim === "shop/api" && entry.to === "Asleep"));
   });
 
-  it("fails no request and delivers no POST twice in 100 sleep-and-wake cycles under real HTTP load", async () => {
-    const phases = [];
-    const { live } = await LiveWorld.start({
-      claims: [],
-      capacity: "fargate",
-      now: START,
-      seed: 1,
-      startAsleep: false,
-      onAudit: (entry) => entry.event === "PhaseChanged" && phases.push(entry.to),
-    });
-    const deliveries = new Map();
-    const counting = (name) => {
-      const application = builtInApplication(name, "web");
-      return (request) =>
-        deliveries.set(String(request.body), (deliveries.get(String(request.body)) ?? 0) + 1) && application(request);
-    };
-    live.world.provide(spilling(), (name) => ({ capacity: "fargate", application: counting(name) }));
-    const [{ url }] = await live.setClaims([spilling()]);
+  it("puts the user's own server behind the tasks, and gives it real time to answer at any speed", async () => {
+    // The simulated idle timeout passes five times over.
+    const app = await recordingApp((_, response, body) => setTimeout(() => response.end(body), 300));
+    const file = scratch()("claim.yaml", claim());
+    const up = await ebbUp("--claim", file, "--start-asleep", "--speed", "2000", "--app", `http://localhost:${app.port}/`);
+    const response = await fetch(`${up.lines[0].endpoints[0].url}/a?b`, { method: "POST", body: "hello" });
+    expect([response.status, await response.text(), app.received[0].url]).toEqual([200, "hello", "/a?b"]);
+    expect(await up.stop()).toEqual([0, null]);
+  });
+});
 
-    const servedBy = new Set();
-    let sent = 0;
-    const post = async () => {
-      const body = `request ${sent++}`;
-      const response = await fetch(`${url}/echo`, { method: "POST", body });
-      expect([response.status, await response.text()]).toEqual([200, body]);
-      servedBy.add(response.headers.get("x-served-by"));
-    };
-    // The test moves the clock itself, so that every ten simulated seconds see a request however slow the machine is.
-    const loadUntil = async (phase) => {
-      for (let steps = 0; phases.at(-1) !== phase; steps++) {
-        expect(steps, `steps to ${phase}`).toBeLessThan(200);
-        await Promise.all([post(), setImmediate().then(() => live.world.runFor(10_000))]);
-      }
-    };
-    for (let cycle = 0; cycle < 100; cycle++) {
-      await loadUntil("Asleep");
-      await live.setClaims([spilling({ mode: "Paused" })]);
-      await loadUntil("Awake");
-      await live.setClaims([spilling()]);
-    }
-    await live.run(1, AbortSignal.abort());
+describe("the flags of ebb up", () => {
+  const parse = (flags) => serviceOptions({ capacity: "fargate", ...flags });
 
-    expect(phases.filter((phase) => phase === "Asleep")).toHaveLength(100);
-    expect([deliveries.size, new Set(deliveries.values()), servedBy]).toEqual([
-      sent,
-      new Set([1]),
-      new Set(["eu-west-1", "us-east-1"]),
+  it("choose the load balancer, and an idle timeout that outlasts a wake", async () => {
+    const { port } = await recordingApp();
+    const flags = [{ capacity: "ec2" }, { app: `tcp://127.0.0.1:${port}` }, { app: `https://127.0.0.1:${port}`, protocol: "grpc", idleTimeout: "60s" }];
+    expect(await Promise.all(flags.map(parse))).toMatchObject([
+      { services: { protocol: "http1", idleTimeout: "6m" }, app: undefined },
+      { services: { loadBalancer: "nlb" }, app: { port, tls: false } },
+      { services: { protocol: "grpc", idleTimeout: "60s" }, app: { port, tls: true } },
     ]);
+  });
+
+  it.each([
+    [{ app: "localhost:3000" }, "is not a server's URL"],
+    [{ app: "tcp://127.0.0.1" }, "is not a server's URL"],
+    [{ app: "http://app.invalid" }, "is not on loopback"],
+    [{ app: "http://127.0.0.1.invalid" }, "is not on loopback"],
+    [{ protocol: "grpc" }, "Give your server with --app"],
+    [{ protocol: "tcp", idleTimeout: "1m" }, "always 350s"],
+    [{ idleTimeout: "60" }, '--idle-timeout: "60" has no unit'],
+  ])("refuse %o", async (flags, problem) => {
+    await expect(parse(flags)).rejects.toThrow(problem);
+  });
+
+  it("refuse a path, and a server that is not there", async () => {
+    const app = `http://127.0.0.1:${(await refusing()).port}`;
+    await expect(parse({ app: `${app}/api` })).rejects.toThrow(`so write ${app}.`);
+    await expect(parse({ app })).rejects.toThrow("Start your server first.");
   });
 });

@@ -18,6 +18,8 @@ const BUNDLES = {
     packages: ["argocd-cli=3.4", "redis-server", "bubblewrap"],
     pathWillDo: false,
   },
+  curl: { programs: ["curl"], packages: ["curl"] },
+  grpcurl: { programs: ["grpcurl"], packages: ["grpcurl"] },
   shells: { programs: ["zsh", "fish"], packages: ["zsh", "fish"] },
   // Lambda's version. Whichever Node is on the PATH will not do.
   node24: { programs: ["node"], packages: ["nodejs=24"], pathWillDo: process.versions.node.startsWith("24.") },

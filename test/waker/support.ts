@@ -1,111 +1,106 @@
+import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
-import { createServer as createTlsServer } from "node:https";
-import { generate } from "selfsigned";
+import { createServer, request } from "node:http";
+import { buffer } from "node:stream/consumers";
+import { setTimeout as pause } from "node:timers/promises";
 import { onTestFinished } from "vitest";
-import { MemoryWakerStore } from "../../shared/store/memory-waker-store.ts";
-import { nodeTransport } from "../../shared/waker/transport.ts";
-import { Waker } from "../../shared/waker/waker.ts";
+import { HOUR, SECOND } from "../../shared/api/time.ts";
+import { LiveWorld } from "../../sim/live/live-world.ts";
+import { claim, START, spoke } from "../support/world.ts";
+import { HOST, start } from "./proxy/support.ts";
 
-export const HOST = "shop.example.test";
-const certificate = await generate([{ name: "commonName", value: HOST }], {
-  algorithm: "sha256",
-  extensions: [{ name: "subjectAltName", altNames: [{ type: 2, value: HOST }] }],
-});
+const SPECS = {
+  held: {},
+  spilled: {
+    spokes: [spoke("eu-west-1", { spillTo: ["us-east-1"] }), spoke("us-east-1")],
+    spill: { belowRequestsPerMinute: 20_000 },
+  },
+};
+export const WAYS = Object.keys(SPECS);
 
-/** A real server on loopback that keeps what it receives. */
-export async function server(respond = (_, response) => response.end("ok"), tls = false) {
-  const received = [];
-  const handle = async (request, response) => {
-    const body = Buffer.concat(await request.toArray());
-    const { method, url, headersDistinct: headers } = request;
-    received.push({ method, url, headers, body, serverName: request.socket.servername });
-    respond(request, response, body);
-  };
-  const listening = tls
-    ? createTlsServer({ key: certificate.private, cert: certificate.cert }, handle)
-    : createServer(handle);
-  await once(listening.listen(0, "127.0.0.1"), "listening");
-  const { port } = listening.address();
-  const close = () => {
-    listening.closeAllConnections();
-    listening.close();
-  };
-  onTestFinished(close);
-  return { port, received, close, cover: { spoke: "warm", origin: `https://127.0.0.1:${port}`, host: HOST } };
+/** A service asleep in a live world, whose requests are held or spilled. Its clock moves only when the test says. */
+export async function sleeper(way, { app = undefined, spec = {}, services = {}, ...settings } = {}) {
+  const applied = claim({ sleep: { after: "1m" }, ...SPECS[way], ...spec });
+  const audit = [];
+  const { live, endpoints } = await LiveWorld.start({
+    ...{ claims: [applied], now: START, seed: 1, speed: 1, startAsleep: false, onAudit: (entry) => audit.push(entry) },
+    services: { capacity: "fargate", idleTimeout: "2m", ...services },
+    app: app && { host: HOST, port: app.port, tls: Boolean(app.tls) },
+    ...settings,
+  });
+  onTestFinished(() => live.network.close());
+  const { world, network } = live;
+  const [workload, cover] = world.provide(applied);
+  const phase = () => audit.findLast((entry) => entry.event === "PhaseChanged" && entry.spoke === "eu-west-1")?.to;
+  const held = () => [...network.inWaker].filter((each) => each.held).length;
+
+  async function untilPhase(wanted) {
+    for (let passedMs = 0; phase() !== wanted; passedMs += 5 * SECOND) {
+      if (passedMs > 2 * HOUR) throw new Error(`The service is ${phase()}, and not ${wanted}.`);
+      await world.runFor(5 * SECOND);
+    }
+  }
+
+  /** Moves the clock while the waker holds a request, until the promise settles. */
+  async function served(promise) {
+    let settled = false;
+    const done = () => {
+      settled = true;
+    };
+    promise.then(done, done);
+    while (!settled) await (held() > 0 ? world.runFor(SECOND) : pause(1));
+    return promise;
+  }
+
+  /** Until the waker's connections have drained too. */
+  async function keepAwake() {
+    await live.setClaims([{ ...applied, spec: { ...applied.spec, mode: "Paused" } }]);
+    await untilPhase("Awake");
+    await world.runFor(60 * SECOND);
+  }
+
+  await untilPhase("Asleep");
+  const { url } = endpoints[0];
+  const port = Number(new URL(url).port);
+  return { live, world, workload, cover, url, port, audit, phase, held, untilPhase, served, keepAwake };
 }
 
-/** The real waker on real sockets. Its clock jumps whenever it would wait. */
-export async function wakerFor({ targets = [], instances = {}, ...route } = {}) {
-  let now = 1_000_000;
-  const clock = {
-    now: () => now,
-    sleep: async (ms) => {
-      now += ms;
-    },
-  };
-  const store = new MemoryWakerStore();
-  await store.putRoute({
-    wakerGroupArn: "waker",
-    claim: "shop/web",
-    cluster: "apps",
-    service: "web",
-    appGroupArn: "app",
-    tls: false,
-    holdMs: 3000,
-    idleTimeoutMs: 60_000,
-    wakeMs: 60_000,
-    sleepStartedAt: 1,
-    spill: [],
-    surgePerMinute: 1e6,
-    probes: [],
-    ...route,
-  });
-  const reports = [];
-  const health = targets.map(({ port, id = "127.0.0.1" }) => ({
-    Target: { Id: id, Port: port },
-    TargetHealth: { State: "healthy" },
-  }));
-  const Instances = Object.entries(instances).map(([InstanceId, PrivateIpAddress]) => ({
-    InstanceId,
-    PrivateIpAddress,
-  }));
-  const context = {
-    spoke: "sleepy",
-    limits: { holdsPerSpoke: 5, holdsPerService: 5 },
-    apis: {
-      elb: { send: async () => ({ TargetHealthDescriptions: health }) },
-      ec2: { send: async () => ({ Reservations: [{ Instances }] }) },
-      eventBridge: { send: async ({ input }) => reports.push(JSON.parse(input.Entries[0].Detail).cause) },
-    },
-    store,
-    transport: nodeTransport({ now: clock.now, ca: certificate.cert }),
-    clock,
-    telemetry: { info() {}, warn() {}, count() {} },
-  };
-  const waker = new Waker(context);
-  let requests = 0;
+/** Sends one request on a connection of its own, unless there is an agent. */
+export async function send({ port }, { body = undefined, ...options } = {}) {
+  const outgoing = request({ host: HOST, port, agent: false, ...options }).end(body);
+  const [incoming] = await once(outgoing, "response");
+  const { statusCode: status, headers } = incoming;
+  return { status, headers, body: await buffer(incoming) };
+}
 
-  async function call({ method = "GET", path = "/", query = {}, headers = {}, body = Buffer.alloc(0) } = {}) {
-    const result = await waker.serve(
-      {
-        requestContext: { elb: { targetGroupArn: "waker" } },
-        httpMethod: method,
-        path,
-        multiValueQueryStringParameters: query,
-        multiValueHeaders: { host: [HOST], ...headers },
-        body: typeof body === "string" ? body : body.toString("base64"),
-        isBase64Encoded: typeof body !== "string",
-      },
-      `request ${++requests}`,
-    );
-    const answer = Buffer.from(result.body, result.isBase64Encoded ? "base64" : "utf8");
-    return {
-      status: result.statusCode,
-      headers: result.multiValueHeaders,
-      body: answer,
-      bytes: Buffer.byteLength(JSON.stringify(result)),
-    };
-  }
-  return { call, reports, context, clock };
+/** An application that keeps what it receives. */
+export async function recordingApp(respond = (_, response) => response.end("ok"), serverFor = createServer) {
+  const received = [];
+  const server = serverFor(async (incoming, response) => {
+    const body = await buffer(incoming).catch(() => undefined);
+    const { method, url, headers, socket } = incoming;
+    received.push({ method, url, headers, body, serverName: socket.servername });
+    respond(incoming, response, body);
+  });
+  return { ...(await start(server)), server, received };
+}
+
+export const WEBSOCKET_REQUEST =
+  "GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Key: a\r\n\r\n";
+
+/** Accepts WebSockets, and returns each short message. */
+export async function webSocketApp() {
+  const app = await recordingApp((_, response) => response.setHeader("content-type", "text/html").end("<p>ok"));
+  app.server.on("upgrade", ({ headers }, socket) => {
+    app.received.push({ headers });
+    const key = `${headers["sec-websocket-key"]}258EAFA5-E914-47DA-95CA-C5AB0DC85B11`;
+    const accept = `Sec-WebSocket-Accept: ${createHash("sha1").update(key).digest("base64")}`;
+    socket.write(`HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n${accept}\r\n\r\n`);
+    socket.on("end", () => socket.end());
+    socket.on("data", (frame) => {
+      const message = frame.subarray(6).map((byte, index) => byte ^ frame[2 + (index % 4)]);
+      socket.write(Buffer.concat([Buffer.from([frame[0], message.length]), message]));
+    });
+  });
+  return app;
 }
