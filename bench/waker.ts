@@ -1,125 +1,157 @@
-import { createServer, type RequestListener } from "node:http";
-import { createServer as createTlsServer } from "node:https";
-import type { ALBEvent, ALBResult, Context } from "aws-lambda";
-import { generate } from "selfsigned";
-import { powertools } from "../handlers/powertools.ts";
-import { wakerHandler } from "../handlers/waker.ts";
-import type { Route } from "../shared/api/route.ts";
-import { MINUTE, systemClock } from "../shared/api/time.ts";
-import { MemoryWakerStore } from "../shared/store/memory-waker-store.ts";
-import type { Destination } from "../shared/waker/http.ts";
-import { nodeTransport } from "../shared/waker/transport.ts";
-import { Cloud, type SimulatedClient } from "../sim/cloud/cloud.ts";
-import { listen, percentile } from "./support/measure.ts";
+// The real waker beside Caddy and nginx, on loopback. It needs Linux, two cores and wrk, and fetches the rest.
 
-// What the warm waker adds to a call on loopback. Lambda's and the load balancer's own time are not in it.
-const HOST = "shop.example.test";
-const WARM_UP = 500;
-const SAMPLES = 3000;
-const TARGET_MS = 5;
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, request } from "node:http";
+import type { Socket } from "node:net";
+import { cpus, loadavg } from "node:os";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { setTimeout as pause } from "node:timers/promises";
+import { listen, percentile, printColumns } from "./support/measure.ts";
+import { ask, dial, timeAnswers, wrk } from "./waker/clients.ts";
+import { LOOPBACK } from "./waker/lone-waker.ts";
+import type { Ports, Server, WakerServer } from "./waker/servers.ts";
 
-const certificate = await generate([{ name: "commonName", value: HOST }], {
-  algorithm: "sha256",
-  extensions: [{ name: "subjectAltName", altNames: [{ type: 2, value: HOST }] }],
-});
-const echo: RequestListener = (request, response) => request.pipe(response);
-const [task, cover] = [createServer(echo), createTlsServer({ key: certificate.private, cert: certificate.cert }, echo)];
-
-const [taskPort, coverPort] = [await listen(task), await listen(cover)];
-const cloud = new Cloud({ start: 0, seed: 1 });
-const region = cloud.region("200000000000", "eu-west-1");
-const api = (name: string): SimulatedClient => cloud.client("waker", region, name);
-const group = region.elb.addTargetGroup("web", { TargetType: "ip" });
-group.targets.add({ id: "127.0.0.1", port: taskPort, state: "healthy" });
-
-const store = new MemoryWakerStore();
-const route: Omit<Route, "wakerGroupArn" | "spill"> = {
-  claim: "shop/web",
-  cluster: "apps",
-  service: "web",
-  appGroupArn: group.arn,
-  tls: false,
-  holdMs: MINUTE,
-  idleTimeoutMs: MINUTE,
-  wakeMs: MINUTE,
-  sleepStartedAt: 0,
-  surgePerMinute: Number.MAX_SAFE_INTEGER,
-  probes: [],
-};
-await store.putRoute({ ...route, wakerGroupArn: "to a task", spill: [] });
-await store.putRoute({
-  ...route,
-  wakerGroupArn: "spilled, TLS",
-  spill: [{ spoke: "warm", origin: `https://127.0.0.1:${coverPort}`, host: HOST }],
-});
-
-const transport = nodeTransport({ now: systemClock.now, ca: certificate.cert });
-const apis = {
-  ecs: api("ecs"),
-  appScaling: api("appScaling"),
-  elb: api("elb"),
-  ec2: api("ec2"),
-  ssm: api("ssm"),
-  eventBridge: api("eventBridge"),
-};
-const limits = { holdsPerSpoke: 60, holdsPerService: 20 };
-const handler = wakerHandler(
-  { spoke: "sleepy", limits, apis, store, transport, clock: systemClock },
-  powertools("waker"),
+if (process.platform !== "linux" || spawnSync("wrk", ["-v"]).error) {
+  console.log("Skipped: this benchmark needs Linux and wrk (apt-get install wrk).");
+  process.exit();
+}
+const { leaveOneCore, NAME, startApplication, startCaddy, startNginx, startWaker, versions } = await import(
+  "./waker/servers.ts"
 );
-const context = { awsRequestId: "bench", functionName: "ebb-waker" } as Context;
 
-async function timed(call: () => Promise<number | undefined>): Promise<number> {
-  const started = performance.now();
-  const status = await call();
-  if (status !== 200) throw new Error(`The call answered ${status}.`);
-  return performance.now() - started;
+const ROUNDS = 5;
+const ROUND_SECONDS = 3;
+const TIMED_REQUESTS = 3000;
+const HELD = 10_000;
+const MB = Buffer.alloc(1e6, 0xa5);
+// One task's share of the defaults, had the owner set them so that it holds this many for one service.
+const LIMITS = { concurrency: 4 * HELD, holdsPerSpoke: 2 * HELD, holdsPerService: HELD };
+const PATHS = { task: "to a task", spill: "spilled in TLS" };
+
+const p95 = (times: number[] = []): number => percentile(0.95, times);
+const rounded = (value: number): number => Number(value.toFixed(2));
+
+function report(what: string, value: number, target?: { least: number } | { most: number }): void {
+  const met = !target || ("least" in target ? value >= target.least : value <= target.most);
+  const bound = target && ("least" in target ? `at least ${target.least}` : `at most ${target.most}`);
+  console.log(`${what.padEnd(72)}${String(rounded(value)).padStart(8)}${bound ? `  ${met ? "met" : "MISSED"}: ${bound}` : ""}`);
+  if (!met) process.exitCode = 1;
 }
 
-function p95(samples: number[]): number {
-  return Number(percentile(0.95, samples.slice(WARM_UP)).toFixed(2));
-}
-
-async function compare(
-  path: string,
-  to: Destination,
-  bytes: number,
-): Promise<Record<string, string | number | boolean>> {
-  const body = Buffer.alloc(bytes, 0xa5);
-  const headers = { host: [HOST], "content-type": ["application/octet-stream"] };
-  const event: ALBEvent = {
-    requestContext: { elb: { targetGroupArn: path } },
-    httpMethod: "POST",
-    path: "/echo",
-    multiValueHeaders: headers,
-    body: body.toString("base64"),
-    isBase64Encoded: true,
-  };
-  const callDirectly = async (): Promise<number | undefined> => {
-    const delivery = await transport.send(to, { method: "POST", target: "/echo", headers, body }, MINUTE);
-    return delivery.kind === "answered" ? delivery.response.status : undefined;
-  };
-  const [direct, viaWaker]: [number[], number[]] = [[], []];
-  // Taken in turn, so that both meet the same noise.
-  for (let sample = 0; sample < WARM_UP + SAMPLES; sample++) {
-    direct.push(await timed(callDirectly));
-    viaWaker.push(await timed(async () => ((await handler(event, context)) as ALBResult).statusCode));
+async function compare(path: keyof Ports, proxies: Record<"waker" | "Caddy" | "nginx", Server>, app: Server): Promise<void> {
+  const runs = Object.entries(proxies).map(([name, server]) => ({ name, server, rates: [] as number[], costs: [] as number[] }));
+  for (const { server } of runs) await wrk(server.ports[path], ROUND_SECONDS);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { server, rates, costs } of runs) {
+      const before = server.cpuMs;
+      const { requests, failed } = await wrk(server.ports[path], ROUND_SECONDS);
+      if (failed > 0) throw new Error(`${failed} requests failed.`);
+      rates.push(requests / ROUND_SECONDS);
+      costs.push((1000 * (server.cpuMs - before)) / requests);
+    }
   }
-  const added = Number((p95(viaWaker) - p95(direct)).toFixed(2));
-  return {
-    path,
-    bytes,
-    "direct p95 ms": p95(direct),
-    "waker p95 ms": p95(viaWaker),
-    "added ms": added,
-    met: added <= TARGET_MS,
-  };
+  const [direct, ...proxied] = await timeAnswers([app.ports.task, ...runs.map(({ server }) => server.ports[path])], TIMED_REQUESTS);
+  const columns = runs.map(({ name, rates, costs }, index) => ({
+    name,
+    rate: Math.round(percentile(0.5, rates)),
+    cost: Math.round(percentile(0.5, costs)),
+    added: rounded(p95(proxied[index]) - p95(direct)),
+  }));
+  console.log(`\nA GET of 1 KiB, ${PATHS[path]}:`);
+  printColumns(
+    Object.fromEntries(
+      columns.map(({ name, rate, cost, added }) => [
+        name,
+        { "requests a second, on 64 connections": rate, "µs of CPU for each": cost, "ms added at p95, one at a time": added },
+      ]),
+    ),
+  );
+  const [waker, caddy] = columns;
+  report("The waker's requests a second, as a share of Caddy's", (waker?.rate ?? 0) / (caddy?.rate ?? 0), { least: 0.8 });
+  report("Its added ms at p95", waker?.added ?? Number.NaN, { most: 1 });
 }
 
-const rows = [];
-for (const bytes of [1024, 64 * 1024]) {
-  rows.push(await compare("to a task", { host: "127.0.0.1", port: taskPort, tls: undefined }, bytes));
-  rows.push(await compare("spilled, TLS", { host: "127.0.0.1", port: coverPort, tls: { serverName: HOST } }, bytes));
+async function hold(waker: WakerServer<string>, port: number, count: number): Promise<{ answers: Promise<string[]> }> {
+  const before = await waker.tell();
+  const sockets: Socket[] = [];
+  while (sockets.length < count) sockets.push(await dial(port));
+  const answers = Promise.all(sockets.map((socket) => ask(socket).finally(() => socket.destroy())));
+  for (let waited = 0; (await waker.tell()) < before + count; await pause(100))
+    if (++waited > 600) throw new Error(`The waker did not hold ${count} requests.`);
+  return { answers };
 }
-console.table(rows);
-if (rows.some((row) => !row.met)) process.exitCode = 1;
+
+async function holdAndFlood(app: Ports): Promise<void> {
+  const routes = { flooded: {}, neighbour: {}, served: {} };
+  const waker = await startWaker({ routes, tasks: { served: app.task }, limits: LIMITS });
+  const { flooded, neighbour, served } = waker.ports;
+  const servedOf = async ({ answers }: { answers: Promise<string[]> }): Promise<number> =>
+    (await answers).filter((answer) => answer.startsWith("HTTP/1.1 200")).length;
+  console.log();
+  report("MB at rest", waker.peakMb);
+  const held = await hold(waker, flooded, HELD);
+  report(`MB with ${HELD} requests held`, waker.peakMb, { most: 300 });
+
+  const [refusals, quiet] = await timeAnswers([flooded], 1000, /^HTTP\/1.1 503.*retry-after: \d+/s).then(
+    async ([times]) => [times, (await timeAnswers([served], 1000))[0]],
+  );
+  report("ms at p95 to a 503 with Retry-After, past the limit", p95(refusals));
+  report("ms at p95 for another service's request meanwhile", p95(quiet));
+
+  const flood = wrk(flooded, 10);
+  const [during] = await timeAnswers([served], 500);
+  const first = await hold(waker, neighbour, 1);
+  const wokenAt = performance.now();
+  await waker.tell({ neighbour: app.task });
+  const firstServed = await servedOf(first);
+  const releaseMs = performance.now() - wokenAt;
+  report("Refusals a second, in a flood that takes the whole core", Math.round((await flood).failed / 10));
+  report("  ms at p95 for another service's request", p95(during));
+  report("  another sleeper's held request is served", firstServed, { least: 1 });
+  report("  ms from its task's start, which the waker looks for each second", Math.round(releaseMs));
+
+  const startedAt = performance.now();
+  await waker.tell({ flooded: app.task });
+  report("Held requests that are served once a task starts", await servedOf(held), { least: HELD });
+  report("  s until the last", (performance.now() - startedAt) / 1000);
+  report("  MB at most", waker.peakMb);
+  waker.stop();
+}
+
+async function upload(): Promise<void> {
+  const sink = createServer({ requestTimeout: 0 }, (incoming, response) => {
+    let bytes = 0;
+    incoming.on("data", ({ length }: Buffer) => (bytes += length)).on("end", () => response.end(String(bytes)));
+  });
+  const waker = await startWaker({ routes: { sink: {} }, tasks: { sink: await listen(sink) }, limits: LIMITS });
+  const peakAfter = async (megabytes: number): Promise<number> => {
+    const outgoing = request({ host: LOOPBACK, port: waker.ports.sink, method: "POST", agent: false });
+    const [[incoming]] = await Promise.all([once(outgoing, "response"), pipeline(Array(megabytes).fill(MB), outgoing)]);
+    if (Number(await text(incoming as IncomingMessage)) !== megabytes * MB.length) throw new Error("Bytes were lost.");
+    return waker.peakMb;
+  };
+  console.log();
+  const small = await peakAfter(200);
+  report("MB at most, in an upload of 200 MB", small);
+  const startedAt = performance.now();
+  report("  and in one of 1 GB", await peakAfter(1000), { most: Math.round(1.25 * small) });
+  report("  its MB a second", Math.round(1e6 / (performance.now() - startedAt)));
+  waker.stop();
+}
+
+async function compareAll(app: Server): Promise<void> {
+  const spill = [{ spoke: "warm", origin: `https://${LOOPBACK}:${app.ports.spill}`, host: NAME }];
+  const waker = await startWaker({ routes: { task: {}, spill: { spill } }, tasks: { task: app.ports.task }, limits: LIMITS });
+  const proxies = { waker, Caddy: await startCaddy(app.ports), nginx: await startNginx(app.ports) };
+  for (const path of ["task", "spill"] as const) await compare(path, proxies, app);
+  for (const proxy of Object.values(proxies)) proxy.stop();
+}
+
+console.log(`One core each of ${cpus()[0]?.model}, at a load of ${loadavg()[0]}: ${versions()}.`);
+leaveOneCore();
+const app = await startApplication();
+await compareAll(app);
+await holdAndFlood(app.ports);
+await upload();

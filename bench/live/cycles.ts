@@ -9,6 +9,7 @@ import { setImmediate } from "node:timers/promises";
 import type { CapacityClaim } from "../../shared/api/claim.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { claimSchema } from "../../shared/claim/schema.ts";
+import { SHORT_SLEEP_MS } from "../../shared/cycle/rules/limits.ts";
 import { Random } from "../../sim/cloud/random.ts";
 import { LiveWorld } from "../../sim/live/live-world.ts";
 import { LOOPBACK } from "../../sim/live/port.ts";
@@ -78,6 +79,7 @@ class Cycles {
   #live!: LiveWorld;
   #urls: Record<string, string> = {};
   #tally = this.tallies.none;
+  #sleepStartedAt = START;
 
   constructor(stepMs: number) {
     this.#stepMs = stepMs;
@@ -102,7 +104,11 @@ class Cycles {
       ...{ claims: claims("Enforce"), now: START, seed: 1, speed: 1, startAsleep: false },
       services: { capacity: "fargate", idleTimeout: "2m" },
       app: { host: LOOPBACK, port, tls: false },
-      onAudit: ({ event, claim, spoke, to }) => event === "PhaseChanged" && spoke === SLEEPER && this.#phases.set(claim, to),
+      onAudit: ({ event, claim, spoke, from, to, time }) => {
+        if (event !== "PhaseChanged" || spoke !== SLEEPER) return;
+        this.#phases.set(claim, to);
+        if (from === "Awake") this.#sleepStartedAt = Date.parse(time);
+      },
     });
     this.#live = live;
     this.#urls = Object.fromEntries(endpoints.flatMap(({ claim, spoke, url }) => (spoke === SLEEPER ? [[claim, url]] : [])));
@@ -121,6 +127,8 @@ class Cycles {
     const all = Object.keys(this.#urls);
     const allAre = (phase: string) => (): boolean => all.every((claim) => this.#phases.get(claim) === phase);
     await this.#loadUntil(allAre("Asleep"), ["shop/spills"]);
+    // ebb keeps a service awake whose sleeps are all cut short.
+    await this.#loadUntil(() => clock.now() >= this.#sleepStartedAt + SHORT_SLEEP_MS, ["shop/spills"]);
     this.#tally = this.tallies[fault];
     this.#tally.cycles++;
     const asleepAt = clock.now();

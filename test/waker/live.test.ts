@@ -208,7 +208,7 @@ describe("under load", () => {
   });
 
   it("cycles lose only requests that a killed task of the waker had, or was sent", async () => {
-    const { none, stopped, killed } = await runCycles(["none", "stopped", "killed"], 4 * SECOND);
+    const { none, stopped, killed } = await runCycles(["none", "stopped", "killed"], 5 * SECOND);
     for (const tally of [none, stopped, killed]) {
       expect(tally).toMatchObject({ cycles: 1, refused: 0, lostOtherwise: 0, executedTwice: 0 });
       expect(Math.min(tally.held, tally.spilled)).toBeGreaterThan(0);
@@ -239,10 +239,6 @@ describe("the load balancer", () => {
     const first = dial(service, WEBSOCKET_REQUEST);
     await service.served(first.receives("101"));
     expect(await chat(service, first, 10)).toBe(6);
-    const second = dial(service, WEBSOCKET_REQUEST);
-    await service.served(second.receives("101"));
-    await service.untilPhase("Awake");
-    await chat(service, second, 10);
     const direct = dial(service, WEBSOCKET_REQUEST);
     await direct.receives("101");
     expect([await chat(service, direct, 30), service.phase()]).toEqual([30, "Awake"]);
