@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { milliseconds } from "../../shared/api/duration.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
-import { ownersRules, wakerGroups, wakerRules } from "../../sim/safety/facts.ts";
+import { isDiverted, isWakerInFront, ownersRules, wakerGroups, wakerRules } from "../../sim/safety/facts.ts";
 import { claim, TestWorld } from "../support/world.ts";
 
 async function asleep(options = {}) {
@@ -64,7 +64,7 @@ describe("other owners", () => {
     web.scaling.update(0, 100);
     web.service.setDesiredCount(0);
     await world.runFor(HOUR);
-    expect([web.service.desiredCount, web.scaling.settings.min, web.listener.rules.length]).toEqual([0, 0, 2]);
+    expect([web.service.desiredCount, web.scaling.settings.min, isDiverted(web)]).toEqual([0, 0, false]);
     expect((await world.state()).why.reason).toBe("StoppedByOthers");
   });
 
@@ -83,7 +83,7 @@ describe("other owners", () => {
     const { world, web } = await asleep();
     web.service.delete();
     await world.runFor(30 * MINUTE);
-    expect([web.listener.rules.length, web.region.elb.groups.size, web.region.alarms.all.size]).toEqual([2, 1, 0]);
+    expect([isDiverted(web), web.region.elb.groups.size, web.region.alarms.all.size]).toEqual([false, 1, 0]);
   });
 });
 
@@ -97,21 +97,21 @@ describe("a waker rule that is replaced between two looks", () => {
 
   it("settles afresh before the tasks stop", async () => {
     const world = new TestWorld();
-    const [web] = world.enrol();
-    await world.untilPhase("Diverting");
+    const [web] = world.enrol(claim(), { join: false });
+    await world.until(() => isWakerInFront(web));
     await world.runFor(30 * SECOND);
     replaceRule(web);
     const replacedAt = world.cloud.clock.now();
     await world.untilPhase("Asleep");
-    const stop = world.writes().find((call) => call.operation === "UpdateService");
+    const stop = world.writes().find((call) => call.input.desiredCount === 0);
     expect(stop.at - replacedAt).toBeGreaterThanOrEqual(milliseconds(world.config.spokes[0].settle));
     expect(world.wakeReasons()).toEqual([]);
   });
 
   it("ends a sleep whose stop has yet to land", async () => {
     const world = new TestWorld();
-    const [web] = world.enrol();
-    const heal = world.fail((call) => call.operation === "UpdateService");
+    const [web] = world.enrol(claim(), { join: false });
+    const heal = world.fail((call) => call.input.desiredCount === 0);
     await world.untilPhase("Draining");
     replaceRule(web);
     heal();
@@ -189,13 +189,15 @@ describe("two claims on one service", () => {
     await world.runFor(MINUTE);
     world.apply(claim());
     await world.untilPhase("Asleep");
+    await world.runFor(10 * MINUTE);
     expect((await world.state("eu-west-1", "intruder/web")).why.reason).toBe("NamespaceNotAllowed");
+    expect([world.wakeReasons(), world.transitions("eu-west-1", "intruder/web")]).toEqual([[], []]);
   });
 });
 
 it("a waker group that somebody deletes as a sleep begins stops no task", async () => {
   const world = new TestWorld();
-  const [web] = world.enrol(claim(), { capacity: "fargate" });
+  const [web] = world.enrol(claim(), { capacity: "fargate", join: false });
   await world.untilPhase("Diverting");
   const { elb } = web.region;
   elb.setRules(web.listener, ownersRules(web));

@@ -4,7 +4,6 @@ import { identityTags } from "../../shared/api/restore-tags.ts";
 import { STATUS_CHANGED, STATUS_SOURCE } from "../../shared/api/status.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { differences } from "../../shared/kubernetes/differences.ts";
-import { wakerGroups } from "../../sim/safety/facts.ts";
 import { claim, snapshot, spoke, TestWorld } from "../support/world.ts";
 
 const [EU, US] = ["eu-west-1", "us-east-1"];
@@ -125,7 +124,6 @@ describe("the search for such sleepers", () => {
 
   it("takes up only a few of one claim's services in a spoke at a time", async () => {
     const { world, web } = await asleep();
-    const own = wakerGroups(web);
     for (let index = 0; index < 9; index++) {
       const identity = { claim: "shop/web", cluster: "apps", service: `gone-${index}`, appGroupArn: web.group.arn };
       addGroup(web, wakerGroupName(identity.claim, identity, identity.appGroupArn), identityTags(identity));
@@ -133,6 +131,8 @@ describe("the search for such sleepers", () => {
     await world.runFor(6 * MINUTE);
     expect((await world.record("shop/web")).spokes).toHaveLength(5);
     await world.runFor(1.5 * HOUR);
-    expect([...web.region.elb.groups.values()]).toEqual([web.group, ...own]);
+    expect([...web.region.elb.groups.values()]).toEqual([web.group]);
+    // They name its target group, but the route there is not theirs.
+    expect(web.service.counted.starts).toBe(0);
   });
 });

@@ -9,6 +9,7 @@ import type { WakerTask } from "../../aws/waker-service.ts";
 import type { Observation } from "../../cycle/input.ts";
 import { isAwake } from "../../cycle/phases.ts";
 import type { ServiceIo } from "../../store/spoke-access.ts";
+import { localName } from "../../store/waker-store.ts";
 import { liveBindings } from "./bindings.ts";
 
 declare module "../../cycle/input.ts" {
@@ -23,14 +24,17 @@ declare module "../../cycle/input.ts" {
   }
 }
 
-/** Another claim's route is not this one's to act on. The role of a spoke on an earlier release may read none. */
+/**
+ * A route for another claim, or for another service in the same group, is not this one's to act on. The role of a spoke
+ * on an earlier release may read none.
+ */
 async function readRoutes({ access, claim, state }: ServiceIo, { bindings, wakerGroups }: Discovery): Promise<Route[]> {
   const formerly = state.routes.flatMap((route) => (route.attachedAt === undefined ? [] : route.wakerGroupArn));
   const arns = [...bindings.map(({ groupArn }) => groupArn), ...wakerGroups.map(({ arn }) => arn), ...formerly];
   const routes = await Promise.all(
     [...new Set(arns.concat(state.strayGroup ?? []))].map((arn) => access.wakerStore.readRoute(arn)),
   ).catch(noneIfDenied);
-  return routes.flatMap((route) => (route?.claim === claim ? route : []));
+  return routes.flatMap((route) => (route?.claim === claim && localName(route) === localName(state) ? route : []));
 }
 
 export async function observe(io: ServiceIo, discovery: Discovery): Promise<Observation> {

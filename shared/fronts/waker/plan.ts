@@ -32,7 +32,10 @@ function leaveGroups(service: ServiceInstance, now: number): WakerAction[] {
   return [
     ...routes.map((route) => detachRoute(route, now)),
     ...bindingsOf(state).flatMap(({ groupArn }): WakerAction[] => {
-      const targets = wakerTargets(service, groupArn);
+      // Without a route of this claim's, the waker may be there for another's sleep.
+      const targets = state.routes.some((route) => route.wakerGroupArn === groupArn)
+        ? wakerTargets(service, groupArn)
+        : [];
       return targets.length > 0 ? [{ type: "deregisterWaker", groupArn, targets }] : [];
     }),
   ];
