@@ -1,11 +1,13 @@
 import { expect, onTestFinished } from "vitest";
 import { claimId } from "../../shared/api/claim.ts";
 import { configSchema } from "../../shared/api/config.ts";
+import { WAKER_SERVICE } from "../../shared/api/names.ts";
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { claimSchema } from "../../shared/claim/schema.ts";
 import { shownPhase } from "../../shared/cycle/phases.ts";
 import { CLIENT_ADDRESS, noRequests, sendRequests } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
+import { joinedTargets } from "../../sim/safety/facts.ts";
 import { InvariantChecker } from "../../sim/safety/invariants.ts";
 import { isWrite } from "../../sim/safety/writes.ts";
 import { SIMULATED_VPC } from "../../sim/workload.ts";
@@ -41,6 +43,11 @@ export function config(overrides = {}) {
     ...overrides[name],
   }));
   return configSchema.parse({ hub: { account: "100000000000", region: "us-east-1" }, spokes });
+}
+
+/** The hub's call that starts or stops a spoke's waker. */
+export function scalesWaker({ input }) {
+  return input.cluster === WAKER_SERVICE.cluster && input.service === WAKER_SERVICE.service;
 }
 
 /** A world whose every write is checked against the safety rules. The test fails if one is broken. */
@@ -139,6 +146,11 @@ export class TestWorld extends World {
     return flow;
   }
 
+  /** The spoke's waker, as an ECS service. */
+  waker(name = "eu-west-1") {
+    return this.controlPlane.spokes.get(name).waker;
+  }
+
   /** Fails the calls that match, until the returned function is called. */
   fail(matches, name = "ServiceUnavailableException") {
     return this.cloud.intercept((call, proceed) => {
@@ -179,6 +191,7 @@ export function snapshot({ region, service, scaling, provider }) {
     hostStatuses: [...new Set([...(provider?.hosts.values() ?? [])].map((host) => host.status))],
     rules: [...region.elb.listeners.values()].map((listener) => listener.rules),
     targetGroups: [...region.elb.groups.keys()],
+    wakerTargets: [...region.elb.groups.values()].flatMap(joinedTargets).map(({ id, port }) => `${id}:${port}`),
     alarms: [...region.alarms.all.keys()],
   });
 }

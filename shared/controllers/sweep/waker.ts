@@ -1,7 +1,7 @@
 // What the sweep watches of a spoke's waker. Reading each sleeper's target health every minute would use up ELB's quota.
 
 import { claimId } from "../../api/claim.ts";
-import type { SpokeConfig } from "../../api/config.ts";
+import { admitsNamespace, type SpokeConfig } from "../../api/config.ts";
 import { describeError } from "../../api/errors.ts";
 import { WAKER_SERVICE } from "../../api/names.ts";
 import type { Route } from "../../api/route.ts";
@@ -58,7 +58,9 @@ export async function sweepWaker(hub: Hub, spoke: SpokeConfig, members: Member[]
   const at = hub.clock.now();
   const local = members.filter(({ state }) => state.name === spoke.name);
   const enforced = local.some(
-    ({ record, state }) => (!record.deleted && record.claim.spec.mode === "Enforce") || hasRecentSleep(state),
+    ({ record: { claim, deleted }, state }) =>
+      (!deleted && claim.spec.mode === "Enforce" && admitsNamespace(spoke, claim.metadata.namespace)) ||
+      hasRecentSleep(state),
   );
   const failed = (error: unknown): undefined =>
     void hub.telemetry.warn("The sweep could not read a spoke's waker.", {
