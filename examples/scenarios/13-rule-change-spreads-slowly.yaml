@@ -1,7 +1,7 @@
 # A new listener rule takes time to reach every node. Tasks that stop before then leave requests with nowhere to go.
 name: Tasks stop only after the waker's rule has settled
 cloud:
-  services: [{ capacity: fargate }]
+  services: [{ capacity: fargate, join: false }]
   timings: { ruleSpread: 30s }
 claims: [claims/web.yaml]
 steps:

@@ -3,11 +3,11 @@ import { type ReachCheck, type ReachReply, reachReplySchema } from "../api/route
 import type { Lambda } from "./apis.ts";
 import { required, unless } from "./replies.ts";
 
-/** Invokes the waker, which tests the routes, security groups, certificates and the function in one call. */
+/** Invokes the agent, which tests the waker's routes, security groups and certificates in one call. */
 export async function checkReach(lambda: Lambda, functionArn: string, check: ReachCheck): Promise<ReachReply> {
   const reply = await lambda.send(new InvokeCommand({ FunctionName: functionArn, Payload: JSON.stringify(check) }));
   const body = new TextDecoder().decode(required(reply.Payload, "Payload"));
-  if (reply.FunctionError) throw new Error(`The waker failed: ${body}`);
+  if (reply.FunctionError) throw new Error(`The agent failed: ${body}`);
   return reachReplySchema.parse(JSON.parse(body));
 }
 

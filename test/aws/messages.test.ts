@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { KEEP_ALIVE } from "../../shared/api/route.ts";
+import { checkReach } from "../../shared/aws/agent-function.ts";
 import { publish } from "../../shared/aws/events.ts";
 import { sendMessages } from "../../shared/aws/queue.ts";
-import { checkReach } from "../../shared/aws/waker-function.ts";
 import { fake } from "./fake.ts";
 
 test("an event that EventBridge refuses inside a 200 is an error", async () => {
@@ -31,9 +31,9 @@ test("a delay is rounded up, so that a reminder is never early, and kept within 
 });
 
 test.each([
-  ["crashes", { FunctionError: "Unhandled", Payload: Buffer.from('{"unreachable":{}}') }, "The waker failed"],
+  ["crashes", { FunctionError: "Unhandled", Payload: Buffer.from('{"unreachable":{}}') }, "The agent failed"],
   ["answers something else", { Payload: Buffer.from("{}") }, "unreachable"],
   ["answers nothing", {}, "no Payload"],
-])("a waker that %s has not proved its reach", async (_how, reply, cause) => {
+])("an agent that %s has not proved the waker's reach", async (_how, reply, cause) => {
   await expect(checkReach(fake({ Invoke: [reply] }), "arn", KEEP_ALIVE)).rejects.toThrow(cause);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MINUTE } from "../../shared/api/time.ts";
-import { readTraffic } from "../../shared/aws/metrics.ts";
+import { flowDimensions, readTraffic } from "../../shared/aws/metrics.ts";
 import { fake } from "./fake.ts";
 
 const START = Date.UTC(2026, 0, 13, 9);
@@ -52,8 +52,22 @@ test.each([
   await expect(read(replies)).rejects.toThrow(cause);
 });
 
-test("only the last five minutes' connections count", async () => {
-  const MetricDataResults = [result("Complete"), result("Complete", { 4: 90, 5: 7, 9: 2 }, { Id: "open0" })];
-  const query = { now: START + 9 * MINUTE, connections: [source.loadBalancerArn] };
-  expect((await read([{ MetricDataResults }], query)).peakConnections).toBe(7);
+test("connections are read by the minute, those open apart from those opened", async () => {
+  const open = [result("Complete", { 0: 9, 2: 2 }, { Id: "active0" }), result("Complete", { 0: 7 }, { Id: "opened0" })];
+  const traffic = await read([{ MetricDataResults: [result("Complete"), ...open] }], { connections: [source] });
+  expect(traffic.connections).toEqual({ active: [9, 0, 2], opened: [7, 0, 0] });
+});
+
+test("a Network Load Balancer's flows are counted for the group across zones, or else for the whole of it", async () => {
+  const network = { ...source, loadBalancerArn: "arn:loadbalancer/net/edge/1" };
+  const own = { LoadBalancer: "net/edge/1", TargetGroup: "targetgroup/web/2" };
+  const listing = (...series) => {
+    const Metrics = series.map((each) => ({
+      Dimensions: Object.entries(each).map(([Name, Value]) => ({ Name, Value })),
+    }));
+    return fake({ ListMetrics: [{ Metrics }] });
+  };
+  const zonal = { ...own, AvailabilityZone: "eu-west-1a" };
+  expect(await flowDimensions(listing(zonal, own), network)).toEqual(own);
+  expect(await flowDimensions(listing(zonal), network)).toEqual({ LoadBalancer: "net/edge/1" });
 });

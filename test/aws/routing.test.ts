@@ -3,7 +3,8 @@ import { dnsScanSchema } from "../../shared/api/dns-scan.ts";
 import { advanceDnsScan } from "../../shared/aws/dns-scan.ts";
 import { describeListeners, describeQuotas, describeTags } from "../../shared/aws/load-balancers.ts";
 import { createRule, describeRules } from "../../shared/aws/rules.ts";
-import { hasTarget, healthyTargets } from "../../shared/aws/target-groups.ts";
+import { describeTargetGroup, describeTargets } from "../../shared/aws/target-groups.ts";
+import { taskAddresses } from "../../shared/aws/task-addresses.ts";
 import { awsError, fake } from "./fake.ts";
 
 describe("rules", () => {
@@ -66,21 +67,42 @@ describe("rules", () => {
   });
 });
 
-test("only healthy targets serve, and a draining one is as good as gone", async () => {
-  const group = (...states) =>
-    fake({
-      DescribeTargetHealth: [
-        {
-          TargetHealthDescriptions: states.map((State) => ({
-            Target: { Id: State, Port: 80 },
-            TargetHealth: { State },
-          })),
-        },
-      ],
-    });
-  const mixed = group("initial", "healthy", "unhealthy", "draining", "unused", "unavailable");
-  expect(await healthyTargets(mixed, "g")).toEqual([{ id: "healthy", port: 80 }]);
-  expect([await hasTarget(group("draining"), "g"), await hasTarget(group("unused"), "g")]).toEqual([false, true]);
+describe("targets", () => {
+  const group = (...targets) => {
+    const TargetHealthDescriptions = targets.map(([Id, Port, State]) => ({
+      Target: { Id, Port },
+      TargetHealth: { State },
+    }));
+    return fake({ DescribeTargetHealth: [{ TargetHealthDescriptions }] });
+  };
+
+  test("serve only if they are healthy, and are not the waker", async () => {
+    const states = ["initial", "healthy", "unhealthy", "draining", "unused", "unavailable"];
+    const elb = group(...states.map((state, index) => [`10.0.0.${index}`, 80, state]), ["10.0.1.1", 61_000, "healthy"]);
+    expect(await taskAddresses({ elb }, "g")).toEqual([{ host: "10.0.0.1", port: 80 }]);
+  });
+
+  test("on a host are found at its address, even on one of the waker's ports", async () => {
+    const Instances = [{ InstanceId: "i-1", PrivateIpAddress: "10.0.0.9" }];
+    const ec2 = fake({ DescribeInstances: [{ Reservations: [{ Instances }] }] });
+    const elb = group(["i-1", 61_000, "healthy"], ["i-gone", 32_768, "healthy"]);
+    expect(await taskAddresses({ elb, ec2 }, "g")).toEqual([{ host: "10.0.0.9", port: 61_000 }]);
+  });
+
+  test("that drain from a Network Load Balancer are draining, healthy or not", async () => {
+    expect(await describeTargets(group(["10.0.0.1", 80, "unhealthy.draining"]), "g")).toMatchObject([
+      { state: "draining" },
+    ]);
+  });
+
+  test.each([
+    [{ HttpCode: "204,200" }, 204],
+    [{ HttpCode: "300-399" }, 300],
+    [{ GrpcCode: "0-99" }, 0],
+  ])("pass a health check for %j with %i", async (Matcher, status) => {
+    const elb = fake({ DescribeTargetGroups: [{ TargetGroups: [{ TargetGroupArn: "g", Matcher }] }] });
+    expect((await describeTargetGroup(elb, "g")).healthCheck.status).toBe(status);
+  });
 });
 
 test("listeners come from every page, and mutual TLS counts in either mode", async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { describeService, describeServices } from "../../shared/aws/services.ts";
+import { runningWakerTasks } from "../../shared/aws/waker-service.ts";
 import { awsError, fake } from "./fake.ts";
 
 const WEB = { cluster: "edge", service: "web" };
@@ -71,4 +72,22 @@ test.each([
 ])("the events %j, newest first, give the last start and a crash loop", async (texts, taskStartedAt, restarting) => {
   const events = texts.map((text, index) => ({ message: `(service web) ${text}`, createdAt: new Date(9 - index) }));
   expect(await viewOf({ events })).toMatchObject({ taskStartedAt, restarting });
+});
+
+test("the waker's tasks count once they run and have an address", async () => {
+  const task = (lastStatus, value) => ({
+    lastStatus,
+    startedAt: new Date(5),
+    attachments: [
+      {
+        details: [
+          { name: "subnetId", value: "subnet-1" },
+          { name: "privateIPv4Address", value },
+        ],
+      },
+    ],
+  });
+  const tasks = [task("PENDING", "10.0.0.1"), task("RUNNING", "10.0.0.2"), task("RUNNING")];
+  const ecs = fake({ ListTasks: [{ taskArns: [..."abc"] }], DescribeTasks: [{ tasks }] });
+  expect(await runningWakerTasks(ecs)).toEqual([{ address: "10.0.0.2", startedAt: 5 }]);
 });

@@ -21,10 +21,14 @@ test("reads a claim and fills in its defaults", () => {
           { name: "dublin", spillTo: ["paris"] },
         ],
         sleep: { policy: "Fixed", after: "15m" },
-        wake: { hold: "55s" },
       },
     },
   ]);
+});
+
+test("leaves the hold to the load balancer, unless the claim gives one", () => {
+  const holdOf = (text) => load(text, CONFIG)[0].spec.wake.hold;
+  expect([holdOf(CLAIM), holdOf(`${CLAIM}  wake: { hold: 55s }\n`)]).toEqual([undefined, "55s"]);
 });
 
 test.each([

@@ -38,6 +38,30 @@ test.each([
   expect(refused(CONFIG.replace(right, wrong))).toBe(`ebb.yaml:${message}`);
 });
 
+const withWaker = (limits) => CONFIG.replace("  - name: dublin", `    waker: ${JSON.stringify(limits)}\n$&`);
+
+// All but the first three are settings that were valid beside the Lambda waker's defaults of 100, 60 and 20.
+test.each([
+  [{}, [20_000, 10_000, 5000]],
+  [{ holdsPerSpoke: 30_000 }, [60_000, 30_000, 15_000]],
+  [{ holdsPerService: 15_000 }, [30_000, 15_000, 15_000]],
+  [{ concurrency: 61 }, [61, 31, 16]],
+  [{ concurrency: 61, holdsPerService: 60 }, [61, 60, 60]],
+  [{ holdsPerSpoke: 20 }, [20_000, 20, 10]],
+  [{ holdsPerService: 60 }, [20_000, 10_000, 60]],
+  [{ concurrency: 3, holdsPerSpoke: 2, holdsPerService: 1 }, [3, 2, 1]],
+])("the waker's limits that are left out make way for %j", (given, [concurrency, holdsPerSpoke, holdsPerService]) => {
+  expect(load(withWaker(given)).spokes[0].waker).toEqual({ tasks: 2, concurrency, holdsPerSpoke, holdsPerService });
+});
+
+test.each([
+  [{ concurrency: 50, holdsPerSpoke: 50 }, "holdsPerSpoke: leaves the waker no room"],
+  [{ holdsPerSpoke: 10, holdsPerService: 11 }, "holdsPerService: is above holdsPerSpoke"],
+  [{ tasks: 0 }, "waker.tasks: "],
+])("the waker's limits %j are refused", (given, words) => {
+  expect(refused(withWaker(given))).toContain(words);
+});
+
 test("takes exactly one document", () => {
   expect(refused("# to do\n")).toBe("ebb.yaml:1: the file is empty. Give it a hub and a list of spokes.");
   expect(refused(`${CONFIG}---\n${CONFIG}`)).toBe(

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { DAY, HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { MemoryStore } from "../../shared/store/memory-store.ts";
+import { isDiverted, isWakerInFront } from "../../sim/safety/facts.ts";
 import { isWrite } from "../../sim/safety/writes.ts";
 import { claim, snapshot, spoke, TestWorld } from "../support/world.ts";
 
@@ -15,12 +16,14 @@ const READS = [
   "GetMetricData",
   "ListHostedZones",
   "Invoke",
+  "ListTasks",
 ];
 
 describe("broken evidence", () => {
   it.each(READS)("from %s never causes a sleep, and the sleep follows once it is whole", async (operation) => {
     const world = new TestWorld();
-    world.enrol();
+    // Only a copied rule depends on Route 53.
+    world.enrol(claim(), { join: operation !== "ListHostedZones" });
     const heal = world.fail((call) => call.operation === operation);
     await world.runFor(2 * HOUR);
     expect(world.transitions()).toEqual([]);
@@ -103,10 +106,10 @@ describe("a write that lands after its worker lost the lease", () => {
   it.each([
     ["a count of zero", (call) => call.operation === "UpdateService" && call.input.desiredCount === 0],
     ["a lifted floor", (call) => call.operation === "RegisterScalableTarget" && call.input.MinCapacity === 0],
-    ["the waker's rule", (call) => call.operation === "CreateRule"],
-  ])("is repaired within one sweep: %s", async (_, isLate) => {
+    ["the waker's rule", (call) => call.operation === "CreateRule", false],
+  ])("is repaired within one sweep: %s", async (_, isLate, join = true) => {
     const world = new TestWorld();
-    const [web] = world.enrol(claim(), { capacity: "fargate" });
+    const [web] = world.enrol(claim(), { capacity: "fargate", join });
     await world.runFor(MINUTE);
     const before = snapshot(web);
     let land = null;
@@ -157,7 +160,7 @@ describe("losing the hub", () => {
       await world.runFor(HOUR);
       expect(await world.phase()).toBe("Asleep");
       expect(await world.request(web)).toMatchObject({ status: 200, waitedMs: 0 });
-      expect([web.service.desiredCount, web.scaling.settings.min, web.listener.rules.length]).toEqual([3, 3, 3]);
+      expect([web.service.desiredCount, web.scaling.settings.min, isWakerInFront(web)]).toEqual([3, 3, true]);
 
       reconnect();
       await world.untilPhase("Awake", undefined, undefined, 2 * MINUTE);
@@ -210,7 +213,7 @@ describe("losing the hub", () => {
         world.store[method] = empty[method].bind(empty);
       announce(world);
       await world.runFor(5 * MINUTE);
-      expect([web.service.desiredCount, web.scaling.settings.min, web.listener.rules.length]).toEqual([3, 3, 2]);
+      expect([web.service.desiredCount, web.scaling.settings.min, isDiverted(web)]).toEqual([3, 3, false]);
     },
   );
 });

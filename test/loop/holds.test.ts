@@ -52,7 +52,7 @@ describe("dependsOn", () => {
     await world.request(web);
     await world.until(() => web.service.desiredCount > 0);
     expect(db.service.count("RUNNING")).toBeGreaterThan(0);
-    expect(world.writes().filter(({ caller }) => caller === "waker")).toEqual([]);
+    expect(world.writes().filter(({ caller, api }) => caller === "waker" && api !== "elb")).toEqual([]);
   });
 
   it("does not let a dependency that cannot wake keep a service down", async () => {

@@ -4,7 +4,7 @@ import { MINUTE } from "../../shared/api/time.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { Task } from "../../sim/cloud/task.ts";
 import { excuseRestore, runRestore, stopHub, withoutTables } from "../operate/spokes-support.ts";
-import { claim, spoke, TestWorld } from "../support/world.ts";
+import { claim, scalesWaker, spoke, TestWorld } from "../support/world.ts";
 
 /** Two tasks on a group of three hosts, so that its capacity cannot be told from the service's. */
 function start() {
@@ -184,5 +184,6 @@ it.each([
   change(group);
   await world.runFor(20 * MINUTE);
   expect((await world.state()).why).toEqual({ reason, message: expect.stringContaining(says) });
-  expect(world.writes().filter(({ api }) => api === "autoScaling" || api === "ecs")).toEqual([]);
+  const writes = world.writes().filter(({ api }) => api === "autoScaling" || api === "ecs");
+  expect(writes.filter((call) => !scalesWaker(call))).toEqual([]);
 });

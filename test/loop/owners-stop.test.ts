@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { Owner } from "../../sim/faults/owners.ts";
-import { wakerGroups, wakerRules } from "../../sim/safety/facts.ts";
+import { isDiverted, wakerGroups } from "../../sim/safety/facts.ts";
 import { claim, TestWorld } from "../support/world.ts";
 
 const RESUMED = { scaleIn: true, scaleOut: false, scheduled: false };
@@ -33,7 +33,7 @@ describe("a count of 0 set during a sleep", () => {
     world.apply(claim({ keepAwake: [{ from: "00:00", to: "24:00", timeZone: "UTC" }] }));
     owner.deploy(false, undefined);
     await world.runFor(HOUR);
-    expect([web.service.counted.starts, web.provider.hosts.size, wakerRules(web)]).toEqual([0, 0, []]);
+    expect([web.service.counted.starts, web.provider.hosts.size, isDiverted(web)]).toEqual([0, 0, false]);
     expect(settings(web)).toEqual([0, 0, RESUMED]);
     expect((await world.state()).why).toEqual({
       reason: "StoppedByOthers",
@@ -71,7 +71,7 @@ describe("a count of 0 set during a sleep", () => {
 
   it("is kept by a spoke that has lost its hub, even if the table is lost too", async () => {
     const { world, web, owner } = await asleep();
-    const reconnect = world.fail((call) => call.caller !== "waker" && call.api !== "sqs");
+    const reconnect = world.fail(({ caller, api }) => !["waker", "agent"].includes(caller) && api !== "sqs");
     owner.setCount(0);
     await world.runFor(MINUTE);
     world.traffic(web, 12);
@@ -80,7 +80,7 @@ describe("a count of 0 set during a sleep", () => {
     reconnect();
     world.apply(claim());
     await world.runFor(HOUR);
-    expect([web.service.counted.starts, wakerRules(web), settings(web)]).toEqual([0, [], [0, 0, RESUMED]]);
+    expect([web.service.counted.starts, isDiverted(web), settings(web)]).toEqual([0, false, [0, 0, RESUMED]]);
   });
 
   it("is put back if a request wakes the service before CloudTrail has told of it, and no task serves", async () => {
@@ -150,7 +150,7 @@ it("a maximum of 0 set during a sleep stops the service, with no trail", async (
   web.scaling.update(0, 0);
   await world.request(web);
   await world.runFor(10 * MINUTE);
-  expect([web.service.counted.starts, wakerRules(web), settings(web)]).toEqual([0, [], [0, 0, RESUMED]]);
+  expect([web.service.counted.starts, isDiverted(web), settings(web)]).toEqual([0, false, [0, 0, RESUMED]]);
 });
 
 describe.each([true, false])("a count of 0 set in a wake (trail: %s)", (logging) => {
@@ -163,7 +163,7 @@ describe.each([true, false])("a count of 0 set in a wake (trail: %s)", (logging)
     owner.setMinimum(0);
     owner.setCount(0);
     await world.runFor(20 * MINUTE);
-    expect([web.service.counted.starts, wakerRules(web)]).toEqual([1, []]);
+    expect([web.service.counted.starts, isDiverted(web)]).toEqual([1, false]);
     owner.setCount(1);
     await world.runFor(5 * MINUTE);
     expect(web.scaling.settings.min).toBe(0);

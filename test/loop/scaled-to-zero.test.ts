@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { Owner } from "../../sim/faults/owners.ts";
-import { wakerRules } from "../../sim/safety/facts.ts";
+import { isDiverted, isWakerInFront } from "../../sim/safety/facts.ts";
 import { claim, snapshot, TestWorld } from "../support/world.ts";
 
 const NOTHING_SUSPENDED = { scaleIn: false, scaleOut: false, scheduled: false };
@@ -25,7 +25,7 @@ describe("a service that its own autoscaler takes to zero", () => {
     ["ec2", false, 1.2 * MINUTE],
   ])("on %s (trail: %s) gets the waker, and wakes on a request", async (capacity, logging, withinMs) => {
     const { world, web } = await emptied({}, { capacity }, logging);
-    await world.until(() => wakerRules(web).length > 0, withinMs);
+    await world.until(() => isDiverted(web), withinMs);
     await world.runFor(HOUR);
     expect([(await world.state()).why.reason, web.scaling.suspended]).toEqual(["ScaledToZero", NOTHING_SUSPENDED]);
     const { counts } = world.traffic(web, 12);
@@ -48,7 +48,7 @@ describe("a service that its own autoscaler takes to zero", () => {
       await world.request(web);
       const wokeAt = world.now;
       await world.until(() => web.service.desiredCount === 0, 2 * HOUR);
-      expect([world.now - wokeAt > HOUR, wakerRules(web).length]).toEqual([true, 1]);
+      expect([world.now - wokeAt > HOUR, isWakerInFront(web)]).toEqual([true, true]);
       await world.untilPhase("Asleep");
     }
     await world.request(web);
@@ -69,7 +69,7 @@ describe("a service that its own autoscaler takes to zero", () => {
     await world.untilPhase("Asleep");
     owner.autoscale(3);
     await world.untilPhase("Awake", undefined, undefined, 3 * MINUTE);
-    expect([web.service.desiredCount, wakerRules(web)]).toEqual([3, []]);
+    expect([web.service.desiredCount, isDiverted(web)]).toEqual([3, false]);
   });
 
   it.each([false, true])("may be stopped by hand later, with no trail (table lost: %s)", async (lost) => {
@@ -81,9 +81,9 @@ describe("a service that its own autoscaler takes to zero", () => {
     if (lost) world.store.empty();
     world.apply(claim(PATIENT));
     await world.runFor(HOUR);
-    expect([(await world.state()).why.reason, wakerRules(web), web.scaling.settings.min]).toEqual([
+    expect([(await world.state()).why.reason, isDiverted(web), web.scaling.settings.min]).toEqual([
       "StoppedByOthers",
-      [],
+      false,
       0,
     ]);
   });
@@ -91,7 +91,7 @@ describe("a service that its own autoscaler takes to zero", () => {
   it("is left alone in Observe mode", async () => {
     const { world, web } = await emptied({ mode: "Observe" });
     await world.runFor(HOUR);
-    expect([world.transitions(), wakerRules(web)]).toEqual([[], []]);
+    expect([world.transitions(), isDiverted(web)]).toEqual([[], false]);
   });
 });
 

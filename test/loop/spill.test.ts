@@ -75,10 +75,13 @@ describe("a spoke with spillTo", () => {
     const seen = JSON.parse(
       (await world.request(eu, { from: "198.51.100.1", headers: { host: ["shop.example.test"] } })).body,
     );
-    expect(seen).toMatchObject({ host: ["shop.example.test"], "x-forwarded-for": ["198.51.100.1, 10.255.0.10"] });
+    expect(seen.host).toEqual(["shop.example.test"]);
+    expect(world.waker().running.map(({ address }) => `198.51.100.1, ${address}`)).toContain(
+      seen["x-forwarded-for"][0],
+    );
   });
 
-  it("wakes for a response that is too large for the waker", async () => {
+  it("spills a large response, and stays asleep", async () => {
     const application = ({ target }) => ({
       status: 200,
       headers: {},
@@ -86,11 +89,9 @@ describe("a spoke with spillTo", () => {
     });
     const { world, eu } = start({ options: { application } });
     await world.untilPhase("Asleep");
-    expect((await world.request(eu, { target: "/big" })).headers["retry-after"]).toBeDefined();
-    await world.untilPhase("Awake");
-    await world.runFor(MINUTE);
-    expect(world.wakeReasons()).toEqual(["ResponseTooLarge"]);
-    expect((await world.request(eu, { target: "/big" })).body).toHaveLength(1_100_000);
+    expect((await world.request(eu, { target: "/big" })).body.length).toBe(1_100_000);
+    await world.runFor(2 * MINUTE);
+    expect(world.wakeReasons()).toEqual([]);
   });
 
   it("goes on spilling with the hub gone, and wakes itself if its covers go too", async () => {

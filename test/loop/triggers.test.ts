@@ -3,14 +3,26 @@ import { DAY, HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { claim, TestWorld } from "../support/world.ts";
 
 const fromWaker = (event) => event.source === "ebb.waker";
-// Without a hold, the waker is gone before it would wake the service itself.
 const noHold = () => claim({ wake: { hold: "0s" }, sleep: { after: "30m" } });
+
+/** Otherwise the waker would wake the service itself, before any metric shows the request. */
+function withoutSelfWake(world) {
+  world.fail(({ caller, operation }) => caller === "waker" && operation === "DescribeServices");
+}
+
+/** It takes one sweep to start the waker. */
+async function withoutSweep() {
+  const world = new TestWorld();
+  const [web] = world.enrol(noHold());
+  await world.runFor(MINUTE);
+  world.controlPlane.sweeping = false;
+  withoutSelfWake(world);
+  return { world, web };
+}
 
 describe("alarms alone", () => {
   it("start a sleep and a wake, day after day, with the sweep off and the waker's event lost", async () => {
-    const world = new TestWorld();
-    world.controlPlane.sweeping = false;
-    const [web] = world.enrol(noHold());
+    const { world, web } = await withoutSweep();
     web.region.defaultBus.loses = fromWaker;
     for (let day = 0; day < 3; day++) {
       const flow = world.traffic(web, 12);
@@ -23,13 +35,11 @@ describe("alarms alone", () => {
     }
     const wakes = world.transitions().filter(({ to }) => to === "Waking");
     expect(wakes.map(({ trigger }) => trigger)).toEqual(Array(3).fill("demand alarm in eu-west-1"));
-    expect(world.controlPlane.sweep.invocations).toBe(0);
+    expect(world.controlPlane.sweep.invocations).toBe(1);
   });
 
   it("are what does it: with the idle alarm's event lost too, nothing sleeps", async () => {
-    const world = new TestWorld();
-    world.controlPlane.sweeping = false;
-    const [web] = world.enrol(noHold());
+    const { world, web } = await withoutSweep();
     web.region.defaultBus.loses = (event) => event.source === "aws.cloudwatch";
     const flow = world.traffic(web, 12);
     await world.runFor(2 * HOUR);
@@ -39,9 +49,7 @@ describe("alarms alone", () => {
   });
 
   it("still wake when the demand alarm never leaves ALARM, and it causes no false wake", async () => {
-    const world = new TestWorld();
-    world.controlPlane.sweeping = false;
-    const [web] = world.enrol(noHold());
+    const { world, web } = await withoutSweep();
     web.region.defaultBus.loses = fromWaker;
     await world.runFor(5 * MINUTE);
     [...web.region.alarms.all.values()].find(({ name }) => name.endsWith("/demand")).evaluate = () => "ALARM";
@@ -61,6 +69,7 @@ describe("the sweep alone", () => {
     const world = new TestWorld();
     const [web] = world.enrol(noHold());
     web.region.defaultBus.loses = () => true;
+    withoutSelfWake(world);
     world.cloud.intercept((call, proceed) =>
       timersToo && call.caller === "reconcile" && call.api === "sqs" ? { Failed: [] } : proceed(),
     );

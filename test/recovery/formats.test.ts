@@ -109,22 +109,21 @@ describe.skipIf(!MOTO)("the frozen tables", () => {
   it("give the waker's items whole", async () => {
     const read = {
       route: await waker.readRoute(`${ELB}:targetgroup/${fixture("tags").names.wakerGroup}/0c`),
-      targets: await waker.readTargets(WEB.appGroupArn),
       "self-wake": await waker.readSelfWake("apps/web"),
       hub: await waker.readLeader(),
     };
     const stored = rowsOf("waker-items").flatMap(({ id, format, ...rest }) =>
-      format ? [[id.split(":")[0], rest]] : [],
+      format && !id.startsWith("targets:") ? [[id.split(":")[0], rest]] : [],
     );
     expect(read).toMatchObject(Object.fromEntries(stored));
   });
 
-  it("keep the waker's first demand, its rate limits and its slots", async () => {
-    expect(await waker.noteDemand("apps/web", THEN - 10 * MINUTE, THEN)).toBe(THEN - 30 * SECOND);
-    expect(await waker.takeToken("self-wake", THEN, SECOND)).toBe(false);
-    const slot = { id: "newer", until: THEN + DAY };
-    expect(await waker.takeSlot("*", slot, 1, THEN)).toBe(false);
-    expect(await waker.takeSlot("*", slot, 1, THEN + MINUTE)).toBe(true);
+  it("show the waker only the route among the Lambda's items, and not as one to follow", async () => {
+    const routes = await waker.listRoutes();
+    expect(routes.map(({ claim, attachedAt, settings }) => [claim, attachedAt, settings])).toEqual([
+      ["shop/web", undefined, undefined],
+    ]);
+    expect(await waker.readChanges()).toEqual({ routes: 0, tasks: 0 });
   });
 });
 

@@ -11,7 +11,7 @@ export const [EU, US, AP] = ["eu-west-1", "us-east-1", "ap-northeast-1"];
 export const STANDBY = "us-west-2";
 
 const changesSpoke = ({ from, spoke, operation }) =>
-  spoke && from !== OPERATOR && !/^(read|putLeader)/.test(operation) && isWrite({ operation });
+  spoke && from !== OPERATOR && !/^(read|list|putLeader)/.test(operation) && isWrite({ operation });
 
 /** The test fails if the two hubs' writes to one spoke ever come within the time that a call can be in flight. */
 export class TwoHubWorld extends TestWorld {

@@ -66,13 +66,16 @@ describe("the safety watch", () => {
 
   it("does not blame ebb for requests that an owner's rule took past the waker", async () => {
     const run = await runText(
-      scenario([
-        ASLEEP,
-        "{ at: 30m30s, do: moveRule }",
-        "{ do: setTraffic, requestsPerMinute: 60 }",
-        "{ expect: { wakerInFront: false } }",
-        "{ after: 10m, expect: { phase: Awake, lost: { atLeast: 1 } } }",
-      ]),
+      scenario(
+        [
+          ASLEEP,
+          "{ at: 30m30s, do: moveRule }",
+          "{ do: setTraffic, requestsPerMinute: 60 }",
+          "{ expect: { wakerInFront: false } }",
+          "{ after: 10m, expect: { phase: Awake, lost: { atLeast: 1 } } }",
+        ],
+        "{ services: [{ join: false }] }",
+      ),
     );
     expect([unmet(run), run.violations]).toEqual([[], []]);
   });

@@ -3,7 +3,7 @@ import { DynamoStore } from "../../shared/store/dynamo-store.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { LeaseLostError } from "../../shared/store/store.ts";
 import { awsError, fake } from "../aws/fake.ts";
-import { entry, LEASE, NOW, record } from "./samples.ts";
+import { entry, LEASE, NOW, record, route } from "./samples.ts";
 
 const lease = { key: "s", fence: 1, expiresAt: NOW + LEASE };
 const cancelled = (...codes) =>
@@ -50,16 +50,17 @@ test("a try at the lease that meets the holder's commit finds it taken", async (
 
 test("throttling is never taken for a failed condition", async () => {
   const throttled = awsError("ProvisionedThroughputExceededException");
-  const { store, dynamo } = storeOn({ UpdateItem: () => throttled });
+  const { store, dynamo } = storeOn({ UpdateItem: () => throttled, PutItem: () => throttled });
   await expect(store.acquire("s", "a", NOW, LEASE)).rejects.toBe(throttled);
   await expect(store.release(lease, NOW)).rejects.toBe(throttled);
   await expect(store.leave("r", "a")).rejects.toBe(throttled);
-  await expect(new DynamoWakerStore(dynamo, "waker").takeToken("poll", NOW, 1000)).rejects.toBe(throttled);
+  await expect(new DynamoWakerStore(dynamo, "waker").putRoute(route)).rejects.toBe(throttled);
 });
 
 test("single records and routes are read consistently, which moto always does", async () => {
-  const { store, dynamo } = storeOn({ GetItem: () => ({}) });
+  const { store, dynamo } = storeOn({ GetItem: () => ({}), Scan: () => ({}) });
   await store.read("s");
-  await new DynamoWakerStore(dynamo, "waker").readRoute("x");
-  expect(dynamo.sent("GetItem").map((input) => input.ConsistentRead)).toEqual([true, true]);
+  const waker = new DynamoWakerStore(dynamo, "waker");
+  await Promise.all([waker.readRoute("x"), waker.readChanges(), waker.listRoutes()]);
+  expect(dynamo.calls.map(({ input }) => input.ConsistentRead)).toEqual([true, true, true, true]);
 });

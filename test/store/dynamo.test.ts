@@ -1,4 +1,4 @@
-import { DynamoDBClient, GetItemCommand, PutItemCommand, ScanCommand } from "@aws-sdk/client-dynamodb";
+import { DynamoDBClient, PutItemCommand, ScanCommand } from "@aws-sdk/client-dynamodb";
 import { marshall, unmarshall } from "@aws-sdk/util-dynamodb";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { collect } from "../../shared/api/collections.ts";
@@ -8,7 +8,7 @@ import { DynamoStore } from "../../shared/store/dynamo-store.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { commandsIn, recording } from "../aws/commands.ts";
 import { MOTO, startMoto } from "../support/moto.ts";
-import { entry, LEASE, NOW, record } from "./samples.ts";
+import { entry, LEASE, NOW, record, route } from "./samples.ts";
 import { storeContract } from "./store-contract.ts";
 import { emptyDynamoStore, emptyWakerTable } from "./tables.ts";
 import { wakerStoreContract } from "./waker-store-contract.ts";
@@ -89,32 +89,29 @@ describe.skipIf(!MOTO)("on moto", () => {
   describe("DynamoWakerStore", () => {
     wakerStoreContract(async () => new DynamoWakerStore(dynamo, await emptyWakerTable(dynamo)));
 
-    test("noted demand expires after 30 days, in the seconds that DynamoDB expects", async () => {
+    test("only a detached route expires: after 30 days, in the seconds that DynamoDB expects", async () => {
       const table = await emptyWakerTable(dynamo);
-      await new DynamoWakerStore(dynamo, table).noteDemand("edge/web", 1, NOW);
-      expect(await rowsOf(table)).toEqual([
-        { id: "demand:edge/web@1", firstAt: NOW, expires: (NOW + 30 * DAY) / 1000 },
-      ]);
+      const store = new DynamoWakerStore(dynamo, table);
+      const expiry = async () => (await rowsOf(table)).find(({ id }) => id.startsWith("route:")).expires;
+      await store.putRoute({ ...route, attachedAt: undefined, version: NOW });
+      expect(await expiry()).toBe((NOW + 30 * DAY) / 1000);
+      await store.putRoute(route);
+      expect(await expiry()).toBeUndefined();
+    });
+
+    test("routes are listed through every page, though some hold none", async () => {
+      const table = await emptyWakerTable(dynamo);
+      const send = (command) => dynamo.send(new command.constructor({ ...command.input, Limit: 1 }));
+      const store = new DynamoWakerStore(dynamo, table);
+      for (const wakerGroupArn of "abc") await store.putRoute({ ...route, wakerGroupArn });
+      const listed = await new DynamoWakerStore({ send }, table).listRoutes();
+      expect(listed.map(({ wakerGroupArn }) => wakerGroupArn).sort()).toEqual([..."abc"]);
     });
 
     test("a damaged route is an error, not a missing one", async () => {
       const table = await emptyWakerTable(dynamo);
       await put(table, { id: "route:x", format: 1, claim: "shop/web" });
       await expect(new DynamoWakerStore(dynamo, table).readRoute("x")).rejects.toThrow("wakerGroupArn");
-    });
-
-    test("a slot is taken when another execution makes room between the try and the look", async () => {
-      const table = await emptyWakerTable(dynamo);
-      const other = new DynamoWakerStore(dynamo, table);
-      const dead = { id: "dead", until: NOW };
-      await other.takeSlot("web", dead, 1, NOW - 1);
-      const send = async (command) => {
-        if (command instanceof GetItemCommand) await other.freeSlot("web", dead);
-        return dynamo.send(command);
-      };
-      expect(await new DynamoWakerStore({ send }, table).takeSlot("web", { id: "a", until: NOW + 1 }, 1, NOW)).toBe(
-        true,
-      );
     });
   });
 

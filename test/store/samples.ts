@@ -7,6 +7,13 @@ export const LEASE = 55_000;
 
 export const route = {
   wakerGroupArn: "arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/ebb-1/a",
+  settings: {
+    protocol: { kind: "http1", tls: false, proxyProtocol: false, healthCheck: "HTTP" },
+    healthyStatus: 200,
+    checkIntervalMs: 30_000,
+  },
+  attachedAt: NOW,
+  version: NOW + 2,
   claim: "shop/web",
   cluster: "edge",
   service: "web",

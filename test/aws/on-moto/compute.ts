@@ -23,6 +23,7 @@ import { privateAddresses } from "../../../shared/aws/instances.ts";
 import { describeTaskSize, listClusters, listServices } from "../../../shared/aws/inventory.ts";
 import { describeScaling, scalingGoal, setScaling } from "../../../shared/aws/scaling.ts";
 import { describeService, describeServices, setDesiredCount } from "../../../shared/aws/services.ts";
+import { runningWakerTasks } from "../../../shared/aws/waker-service.ts";
 import { createEntrance, createGroup, createService } from "./fixtures.ts";
 
 export function computeTests(cloud) {
@@ -123,6 +124,10 @@ export function computeTests(cloud) {
     expect(await describeProviders(apis.ecs, ["FARGATE", "pool", "none"])).toEqual([
       { name: "pool", managedScaling: true, managedProtection: false, targetCapacity: 90, groupName: "provided" },
     ]);
+  });
+
+  test("a spoke with no waker has none of its tasks", async () => {
+    expect(await runningWakerTasks(apis.ecs)).toEqual([]);
   });
 
   test("a group's minimum is raised under a tag, and put back", async () => {

@@ -5,12 +5,12 @@ import { PutRuleCommand } from "@aws-sdk/client-eventbridge";
 import { CreateFunctionCommand, PutFunctionConcurrencyCommand } from "@aws-sdk/client-lambda";
 import { CreateQueueCommand, SendMessageCommand } from "@aws-sdk/client-sqs";
 import { expect, test } from "vitest";
+import { describeWaker } from "../../../shared/aws/agent-function.ts";
 import { listAlarms } from "../../../shared/aws/alarm-definitions.ts";
 import { enabledRules } from "../../../shared/aws/events.ts";
 import { describeQueue } from "../../../shared/aws/queue.ts";
-import { listLambdaGroups } from "../../../shared/aws/target-groups.ts";
+import { listTargetGroups } from "../../../shared/aws/target-groups.ts";
 import { describeTrail, listTrails } from "../../../shared/aws/trails.ts";
-import { describeWaker } from "../../../shared/aws/waker-function.ts";
 import { MOTO_ACCOUNT } from "../../support/moto.ts";
 
 const signedFor = (service) => ({
@@ -65,13 +65,12 @@ export function inspectionTests(cloud) {
     expect(await describeWaker(apis.lambda, FunctionName)).toMatchObject({ state: "Active", concurrency: 7 });
   });
 
-  test("only target groups of functions are listed", async () => {
+  test("target groups are listed, with the Lambda waker's among them", async () => {
     const { TargetGroups } = await owner.elb.send(
       new CreateTargetGroupCommand({ Name: "function", TargetType: "lambda" }),
     );
-    const groups = await listLambdaGroups(apis.elb);
-    expect(groups.map(({ arn }) => arn)).toContain(TargetGroups[0].TargetGroupArn);
-    expect(groups.filter(({ arn }) => arn.includes("/described/"))).toEqual([]);
+    const groups = await listTargetGroups(apis.elb);
+    expect(groups.find(({ arn }) => arn === TargetGroups[0].TargetGroupArn).targetType).toBe("lambda");
   });
 
   test("an alarm's metric, comparison and actions are read", async () => {

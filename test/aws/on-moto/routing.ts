@@ -2,15 +2,13 @@ import {
   AddTagsCommand,
   CreateListenerCommand,
   CreateRuleCommand,
-  DescribeTargetGroupAttributesCommand,
   ModifyLoadBalancerAttributesCommand,
-  RegisterTargetsCommand,
+  ModifyTargetGroupAttributesCommand,
 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { ChangeResourceRecordSetsCommand, CreateHostedZoneCommand } from "@aws-sdk/client-route-53";
 import { AssociateWebACLCommand, CreateWebACLCommand } from "@aws-sdk/client-wafv2";
 import { expect, test } from "vitest";
 import { FORMAT_1_TAGS, recordInTags } from "../../../shared/api/format-1-tags.ts";
-import { wakerArn } from "../../../shared/api/names.ts";
 import { DEFAULT_PRIORITY } from "../../../shared/api/observed.ts";
 import { identityFromTags, identityTags } from "../../../shared/api/restore-tags.ts";
 import { advanceDnsScan, hasFirewall } from "../../../shared/aws/dns-scan.ts";
@@ -21,21 +19,20 @@ import {
   findLoadBalancer,
   idleTimeoutMs,
 } from "../../../shared/aws/load-balancers.ts";
-import { tagList, tagMap } from "../../../shared/aws/replies.ts";
+import { tagList } from "../../../shared/aws/replies.ts";
 import { createRule, deleteRule, describeRules } from "../../../shared/aws/rules.ts";
 import {
   createWakerGroup,
   deleteWakerGroup,
+  deregisterTargets,
   describeTargetGroup,
+  describeTargets,
   findWakerGroup,
-  hasTarget,
-  healthyTargets,
+  isWakerGroupComplete,
+  registerTarget,
   removeTags,
 } from "../../../shared/aws/target-groups.ts";
-import { MOTO_ACCOUNT } from "../../support/moto.ts";
 import { createEntrance } from "./fixtures.ts";
-
-const WAKER = wakerArn({ account: MOTO_ACCOUNT, region: "us-east-1" });
 
 export function routingTests(cloud) {
   const { apis, owner } = cloud;
@@ -43,7 +40,7 @@ export function routingTests(cloud) {
   const tagsOf = async (arn) => (await describeTags(apis.elb, [arn])).get(arn);
   const identityOf = (appGroupArn) => ({ claim: "shop/web", cluster: "edge", service: "web", appGroupArn });
   const wakerGroupFor = async (appGroupArn) => {
-    await createWakerGroup(apis.elb, identityOf(appGroupArn), WAKER);
+    await createWakerGroup(apis.elb, identityOf(appGroupArn));
     return (await findWakerGroup(apis.elb, identityOf(appGroupArn))).arn;
   };
 
@@ -70,7 +67,7 @@ export function routingTests(cloud) {
     expect(await describeQuotas(apis.elb)).toEqual({ rules: 100, targetGroups: 100 });
   });
 
-  test("a target group is described, with its healthy targets", async () => {
+  test("a target group is described, and the waker joins and leaves it", async () => {
     const { loadBalancerArn, groupArn } = await binding("targets");
     expect(await describeTargetGroup(apis.elb, groupArn)).toEqual({
       arn: groupArn,
@@ -78,27 +75,40 @@ export function routingTests(cloud) {
       protocol: "HTTP",
       protocolVersion: "HTTP1",
       vpcId: cloud.network.vpcId,
+      targetType: "ip",
+      ipv6: false,
+      healthCheck: { protocol: "HTTP", port: "traffic-port", intervalMs: 30_000, status: 200 },
     });
-    expect(await hasTarget(apis.elb, groupArn)).toBe(false);
-    await owner.elb.send(
-      new RegisterTargetsCommand({ TargetGroupArn: groupArn, Targets: [{ Id: "10.0.0.7", Port: 8080 }] }),
+    const [task, waker] = [
+      { id: "10.0.0.7", port: 8080 },
+      { id: "10.0.0.8", port: 61_000 },
+    ];
+    for (const target of [task, waker]) await registerTarget(apis.elb, groupArn, target);
+    expect(await describeTargets(apis.elb, groupArn)).toEqual(
+      [task, waker].map((each) => ({ ...each, state: "healthy" })),
     );
-    expect(await healthyTargets(apis.elb, groupArn)).toEqual([{ id: "10.0.0.7", port: 8080 }]);
+    await deregisterTargets(apis.elb, groupArn, [waker]);
+    expect(await describeTargets(apis.elb, groupArn)).toMatchObject([task]);
   });
 
   test("a waker group is created and deleted, and either may be repeated", async () => {
     const { groupArn } = await binding("waker");
     const arn = await wakerGroupFor(groupArn);
     expect(await wakerGroupFor(groupArn)).toBe(arn);
-    expect(await hasTarget(apis.elb, arn)).toBe(true);
+    expect(await describeTargetGroup(apis.elb, arn)).toMatchObject({ targetType: "ip", vpcId: cloud.network.vpcId });
     expect(identityFromTags(await tagsOf(arn))).toEqual(identityOf(groupArn));
-    const { Attributes } = await owner.elb.send(new DescribeTargetGroupAttributesCommand({ TargetGroupArn: arn }));
-    expect(tagMap(Attributes)["lambda.multi_value_headers.enabled"]).toBe("true");
+    // As a crash between its two calls leaves it.
+    const Attributes = [{ Key: "deregistration_delay.timeout_seconds", Value: "300" }];
+    await owner.elb.send(new ModifyTargetGroupAttributesCommand({ TargetGroupArn: arn, Attributes }));
+    expect(await isWakerGroupComplete(apis.elb, arn)).toBe(false);
+    await wakerGroupFor(groupArn);
+    expect(await isWakerGroupComplete(apis.elb, arn)).toBe(true);
 
     await deleteWakerGroup(apis.elb, arn);
     await deleteWakerGroup(apis.elb, arn);
     expect(await findWakerGroup(apis.elb, identityOf(groupArn))).toBeUndefined();
-    expect(await healthyTargets(apis.elb, arn)).toEqual([]);
+    expect(await describeTargets(apis.elb, arn)).toEqual([]);
+    await deregisterTargets(apis.elb, arn, [{ id: "10.0.0.8", port: 61_000 }]);
   });
 
   test("an earlier release's restore record is read from the waker group's tags, and removed", async () => {
@@ -152,6 +162,24 @@ export function routingTests(cloud) {
     await deleteRule(apis.elb, copy.arn);
     await deleteRule(apis.elb, copy.arn);
     expect(await describeRules(apis.elb, listenerArn)).toEqual(before);
+  });
+
+  test("a rule's sign-in is copied ahead of the forward", async () => {
+    const { groupArn, listenerArn } = await binding("sign-in");
+    const UserPoolArn = "arn:aws:cognito-idp:us-east-1:123456789012:userpool/us-east-1_a";
+    const AuthenticateCognitoConfig = { UserPoolArn, UserPoolClientId: "app", UserPoolDomain: "id" };
+    const Actions = [
+      { Type: "forward", TargetGroupArn: groupArn, Order: 20 },
+      { Type: "authenticate-cognito", AuthenticateCognitoConfig, Order: 10 },
+    ];
+    const Conditions = [{ Field: "path-pattern", Values: ["/*"] }];
+    await owner.elb.send(new CreateRuleCommand({ ListenerArn: listenerArn, Priority: 100, Actions, Conditions }));
+    const [{ conditions, steps }] = await describeRules(apis.elb, listenerArn);
+    const wakerGroupArn = await wakerGroupFor(groupArn);
+    await createRule(apis.elb, "shop/web", { listenerArn, priority: 9, conditions, steps, wakerGroupArn });
+    const [copy] = await describeRules(apis.elb, listenerArn);
+    expect(copy).toMatchObject({ forwardsTo: [wakerGroupArn], otherActions: ["authenticate-cognito"], steps });
+    expect(steps).toContain(UserPoolArn);
   });
 
   test("only aliases that evaluate target health are reported", async () => {

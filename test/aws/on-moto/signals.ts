@@ -3,14 +3,14 @@ import { CreateEventBusCommand, PutRuleCommand, PutTargetsCommand } from "@aws-s
 import { CreateQueueCommand, GetQueueAttributesCommand, ReceiveMessageCommand } from "@aws-sdk/client-sqs";
 import { expect, test } from "vitest";
 import { DEMAND_REPORTED, FORWARDED_EVENTS, WAKER_SOURCE } from "../../../shared/api/events.ts";
-import { wakerArn } from "../../../shared/api/names.ts";
+import { agentArn } from "../../../shared/api/names.ts";
 import { KEEP_ALIVE } from "../../../shared/api/route.ts";
 import { HOUR, MINUTE } from "../../../shared/api/time.ts";
+import { checkReach } from "../../../shared/aws/agent-function.ts";
 import { deleteAlarm, describeAlarms, describeOwnAlarms, putAlarm } from "../../../shared/aws/alarms.ts";
 import { publish } from "../../../shared/aws/events.ts";
-import { readTraffic } from "../../../shared/aws/metrics.ts";
+import { flowDimensions, readTraffic } from "../../../shared/aws/metrics.ts";
 import { sendMessages } from "../../../shared/aws/queue.ts";
-import { checkReach } from "../../../shared/aws/waker-function.ts";
 import { MOTO_ACCOUNT } from "../../support/moto.ts";
 
 const ELB = `arn:aws:elasticloadbalancing:us-east-1:${MOTO_ACCOUNT}`;
@@ -96,6 +96,7 @@ export function signalTests(cloud) {
       "AWS/ApplicationELB",
       ...[requests("web", -1, 99), requests("web", 0, 5), requests("admin", 0, 1), requests("web", 3, 2)],
       ...[requests("waker", 1, 7), requests("other", 2, 99), point("ActiveConnectionCount", [BALANCER], 2, 4)],
+      point("NewConnectionCount", [BALANCER], 2, 3),
     );
     const service = [
       { Name: "ClusterName", Value: "edge" },
@@ -107,15 +108,32 @@ export function signalTests(cloud) {
       now: START + 3 * MINUTE + 20_000,
       direct: [source("web"), source("admin"), source("silent")],
       viaWaker: [source("waker")],
-      connections: [loadBalancerArn],
+      connections: [source("web")],
       cpuOf: { cluster: "edge", service: "web" },
     });
     expect(traffic).toEqual({
       start: START,
       direct: [6, 0, 0, 2],
       viaWaker: [0, 7, 0, 0],
-      peakConnections: 4,
+      connections: { active: [0, 0, 4, 0], opened: [0, 0, 3, 0] },
       meanCpuPercent: 20,
+    });
+  });
+
+  test("a Network Load Balancer's flows are read by the dimensions that CloudWatch lists", async () => {
+    const network = { ...source("tcp"), loadBalancerArn: `${ELB}:loadbalancer/net/edge/1` };
+    expect(await flowDimensions(apis.cloudWatch, network)).toEqual({ LoadBalancer: "net/edge/1" });
+    const own = { LoadBalancer: "net/edge/1", TargetGroup: "targetgroup/tcp/2" };
+    const Dimensions = Object.entries(own).map(([Name, Value]) => ({ Name, Value }));
+    const point = (MetricName, Value) => ({ MetricName, Dimensions, Value, Timestamp: new Date(START) });
+    const MetricData = [point("NewFlowCount", 3), point("ActiveFlowCount", 5), point("ActiveFlowCount", 4)];
+    await owner.cloudWatch.send(new PutMetricDataCommand({ Namespace: "AWS/NetworkELB", MetricData }));
+    const counted = { ...network, flowDimensions: await flowDimensions(apis.cloudWatch, network) };
+    expect(counted.flowDimensions).toEqual(own);
+    const query = { from: START, now: START, direct: [counted], viaWaker: [], connections: [counted] };
+    expect(await readTraffic(apis.cloudWatch, query)).toMatchObject({
+      direct: [3],
+      connections: { active: [5], opened: [3] },
     });
   });
 
@@ -142,10 +160,10 @@ export function signalTests(cloud) {
     ]);
   });
 
-  test("the waker's answer to a reach check is read", async () => {
+  test("the agent's answer to a reach check is read", async () => {
     const reply = { unreachable: { "https://paris.example.com": "timed out" } };
     await cloud.moto.control("static/lambda-simple/response", { results: [JSON.stringify(reply)] });
-    const waker = wakerArn({ account: MOTO_ACCOUNT, region: "us-east-1" });
-    expect(await checkReach(apis.lambda, waker, KEEP_ALIVE)).toEqual(reply);
+    const agent = agentArn({ account: MOTO_ACCOUNT, region: "us-east-1" });
+    expect(await checkReach(apis.lambda, agent, KEEP_ALIVE)).toEqual(reply);
   });
 }
