@@ -3,7 +3,7 @@ import { type ReachCheck, type ReachReply, reachReplySchema } from "../api/route
 import type { Lambda } from "./apis.ts";
 import { required, unless } from "./replies.ts";
 
-/** The agent shares the waker's subnets and security groups, so one call tests routes, groups and certificates. */
+/** Invokes the agent, which tests the waker's routes, security groups and certificates in one call. */
 export async function checkReach(lambda: Lambda, functionArn: string, check: ReachCheck): Promise<ReachReply> {
   const reply = await lambda.send(new InvokeCommand({ FunctionName: functionArn, Payload: JSON.stringify(check) }));
   const body = new TextDecoder().decode(required(reply.Payload, "Payload"));
