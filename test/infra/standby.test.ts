@@ -121,7 +121,7 @@ describe("with two hubs", () => {
   test("only a hub or an operator may change a spoke's leader record", () => {
     const resource = table("eu-west-1", "ebb-waker", spoke.account);
     const request = { action: "dynamodb:PutItem", resource, context: { "dynamodb:LeadingKeys": ["hub"] } };
-    const roles = ["SpokeRole", "OperatorRole", "AuditorRole", "WakerHandlerRole"];
+    const roles = ["SpokeRole", "OperatorRole", "AuditorRole", "WakerTaskRole"];
     expect(roles.filter((role) => allows(roleIn(spoke, role).statements, request))).toEqual(roles.slice(0, 2));
   });
 

@@ -73,6 +73,7 @@ function createService(world, settings) {
     rule: { priority: rule.priority, conditions },
   });
   workload.service.settings.tags = service.tags ?? {};
+  workload.group.tags = settings("LBTargetGroup").tags ?? {};
   workload.scaling.settings.tags = target.tags ?? {};
   const { evaluateTargetHealth } = record.alias;
   workload.region.edge.aliases.push({ name: record.name, to: workload.listener.loadBalancer, evaluateTargetHealth });
@@ -93,6 +94,8 @@ describe.skipIf(!hasCrds)("a rendered service and its claim, in the simulator", 
     await phase("Asleep");
     await world.runFor(2 * MINUTE);
     expect(workload.region.compute.units).toBe(0);
+    // The waker has joined the service's own group.
+    expect(world.writes().filter(({ operation }) => operation === "CreateRule")).toEqual([]);
 
     world.fail(({ api }) => api === "route53", "Throttling");
     await send(world, workload);
@@ -133,8 +136,6 @@ describe.skipIf(!hasCrds)("a rendered service and its claim, in the simulator", 
     ["Service", { tags: {} }, "TagMissing"],
     ["Target", { tags: {} }, "TagMissing"],
     ["AutoscalingGroup", { minSize: 1 }, "PoolCannotRest"],
-    ["LBListenerRule", { priority: 1 }, "NoRulePriority"],
-    ["Record", { alias: { evaluateTargetHealth: true } }, "HealthBasedRouting"],
   ])("would stay awake if the %s had %j", async (spoiled, fields, reason) => {
     const { world } = install((kind, settings) => (kind === spoiled ? { ...settings, ...fields } : settings));
     await world.runFor(30 * MINUTE);
