@@ -3,7 +3,7 @@ import type { Counter, Telemetry } from "../../shared/api/telemetry.ts";
 import { type Powertools, telemetryFrom } from "../powertools.ts";
 
 /** The most requests and connections that one task had open at once. */
-export const OPEN_METRIC = "OpenRequests";
+const OPEN_METRIC = "OpenRequests";
 
 export interface SummingTelemetry extends Telemetry {
   noteOpen(open: number): void;
