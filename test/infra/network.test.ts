@@ -251,6 +251,12 @@ describe("with an existing cluster, VPCs and load balancers", () => {
       ],
       NetworkInterfaces: [node("10.0.0.5", true), node("10.0.0.66", false)],
       SecurityGroupRules: [
+        { SecurityGroupRuleId: "sgr-stack", ReferencedGroupInfo: { GroupId: groupId }, Description: "Waker to waker" },
+        {
+          SecurityGroupRuleId: "sgr-0",
+          ReferencedGroupInfo: { GroupId: "sg-replaced" },
+          Description: "ebb-agent: from the load balancer shop",
+        },
         { SecurityGroupRuleId: "sgr-1", CidrIpv4: "10.0.0.4/32", Description: "ebb-agent: from the load balancer tcp" },
       ],
     };
@@ -276,6 +282,7 @@ describe("with an existing cluster, VPCs and load balancers", () => {
       const ports = { IpProtocol: "tcp", FromPort: 61_000, ToPort: 64_999 };
       expect(calls.map(({ input }) => input.Filters?.[0].Values[0])).toContain("ELB net/tcp/1");
       expect(writesOf(calls)).toMatchObject([
+        { SecurityGroupRuleIds: ["sgr-0"] },
         { SecurityGroupRuleIds: ["sgr-1"] },
         { IpPermissions: [{ ...ports, UserIdGroupPairs: [{ GroupId: "sg-shop" }] }] },
         { IpPermissions: [{ ...ports, IpRanges: [{ CidrIp: "10.0.0.5/32" }] }] },

@@ -61,6 +61,8 @@ test.skipIf(!MOTO || !program("kube-apiserver"))(
     const bridge = await startBridge(kube, moto, stack);
     const world = new World({ start: Date.now(), seed: 1, config });
     const [workload] = world.provide(claimSchema.parse(claim), () => ({ capacity: "fargate" }));
+    // A new stack starts the waker, and no sweep runs here to stop or start it.
+    world.controlPlane.spokes.get("east").waker.service.setDesiredCount(config.spokes[0].waker.tasks);
     const asFound = snapshot(workload);
     const hub = new HubOnMoto(world, moto, stack);
     const claims = claimsIn(kube);
