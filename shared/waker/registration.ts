@@ -112,6 +112,8 @@ export class Registration {
   #checked(): void {
     this.checkedAt = this.#context.clock.now();
     if (this.isWanted) this.#dueAt = this.checkedAt + this.#silenceMs;
+    // It may be back in the group, by a registration that has landed late.
+    else this.#dueAt = Math.min(this.#dueAt, this.checkedAt + HUB_DEREGISTERS_MS);
   }
 
   get #silenceMs(): number {

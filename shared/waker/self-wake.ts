@@ -4,6 +4,7 @@ import { mergedRecord } from "../api/restore-record.ts";
 import { RESTORE_REQUESTED, type RestoreRequest } from "../api/restore-request.ts";
 import type { Route } from "../api/route.ts";
 import type { Saved } from "../api/state.ts";
+import { SECOND } from "../api/time.ts";
 import type { WakerApis } from "../aws/apis.ts";
 import { attempt } from "../aws/attempt.ts";
 import { publish } from "../aws/events.ts";
@@ -61,7 +62,10 @@ async function restoreService(
   telemetry.warn("The hub has not answered, so the spoke wakes the service.", { claim: route.claim, desiredCount });
   telemetry.count("SelfWakes");
   // The log line above is the record if the table is down too; the wake goes ahead either way.
-  await store.putSelfWake(localName(route), { at: clock.now(), demandSince, desiredCount }).catch(() => undefined);
+  const recorded = store
+    .putSelfWake(localName(route), { at: clock.now(), demandSince, desiredCount })
+    .catch(() => undefined);
+  await Promise.race([recorded, clock.sleep(SECOND)]);
   const request = { cluster: route.cluster, service: route.service, groupArns: [route.wakerGroupArn], ...steps };
   if (!steps) await askRestoreFunction(apis, request);
   else
