@@ -14,6 +14,7 @@ import {
   readOwnersStops,
   scaleServices,
   useRestoreRecords,
+  wakerServiceArn,
 } from "./statements.ts";
 
 const AUDITOR_READS = [
@@ -33,7 +34,9 @@ const AUDITOR_READS = [
 const RESTORE_READS = [
   "ecs:DescribeContainerInstances",
   "ecs:DescribeServices",
+  "ecs:ListClusters",
   "ecs:ListContainerInstances",
+  "ecs:ListServices",
   "ecs:ListTagsForResource",
   "autoscaling:DescribeAutoScalingGroups",
   "application-autoscaling:DescribeScalableTargets",
@@ -69,6 +72,8 @@ export function restoreStatements(spoke: Location): PolicyStatement[] {
     useRestoreRecords(spoke, "GetParametersByPath", "DeleteParameters"),
     ...keepRoutes(spoke),
     changeJoinedTargets(spoke, "DeregisterTargets"),
+    // A waker that has lost its table leaves its groups only as it stops.
+    allow("StopWaker", ["ecs:UpdateService"], [wakerServiceArn(spoke)]),
     ...scaleServices(spoke),
     askToRestore(spoke),
     ...keepAlarms(spoke),

@@ -231,6 +231,15 @@ describe("a spoke's role", () => {
   });
 });
 
+test.each([
+  ["ecs:ListClusters", "*"],
+  ["ecs:ListServices", "*"],
+  ["ecs:UpdateService", inEu("ecs", "service/ebb/ebb-waker")],
+])("an operator has %s, to restore a spoke whose waker has lost its table", (action, resource) => {
+  const context = { "aws:RequestedRegion": EU.region };
+  expect(allows(inSpoke(EU.region).operator.statements, { action, resource, context })).toBe(true);
+});
+
 test("the teardown function has the operator's rights in its spoke, and neither the hub nor the waker may call it", () => {
   const { teardown, operator, spoke, waker } = inSpoke(EU.region);
   const named = ({ statements }) => statements.filter(({ Sid }) => Sid && !Sid.includes("Appointment"));
