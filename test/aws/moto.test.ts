@@ -1,5 +1,6 @@
 import { ApplicationAutoScalingClient } from "@aws-sdk/client-application-auto-scaling";
 import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
+import { CloudFrontClient } from "@aws-sdk/client-cloudfront";
 import { CloudTrailClient } from "@aws-sdk/client-cloudtrail";
 import { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
 import { EC2Client } from "@aws-sdk/client-ec2";
@@ -35,6 +36,7 @@ const MOTO_LACKS = [
 const CLIENTS = {
   appScaling: ApplicationAutoScalingClient,
   autoScaling: AutoScalingClient,
+  cloudFront: CloudFrontClient,
   cloudTrail: CloudTrailClient,
   cloudWatch: CloudWatchClient,
   ec2: EC2Client,

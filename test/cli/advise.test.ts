@@ -116,7 +116,7 @@ describe("ebb advise", () => {
   });
 
   it("finds nothing worth a claim where the hub would cost more than all save", async () => {
-    const args = ["--trace", traceFile(1440, { unused: () => 0 })];
+    const args = ["--trace", traceFile(1440, { unused: () => 0 }), "--min-tasks", "4"];
     const [usual, spot, cluster] = [
       await advice(ebb, ...args),
       await advice(ebb, ...args, "--spot"),

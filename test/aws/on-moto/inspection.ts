@@ -2,11 +2,12 @@ import { CreateTrailCommand, PutEventSelectorsCommand, StartLoggingCommand } fro
 import { PutMetricAlarmCommand } from "@aws-sdk/client-cloudwatch";
 import { CreateTargetGroupCommand } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { PutRuleCommand } from "@aws-sdk/client-eventbridge";
-import { CreateFunctionCommand, PutFunctionConcurrencyCommand } from "@aws-sdk/client-lambda";
+import { CreateFunctionCommand } from "@aws-sdk/client-lambda";
 import { CreateQueueCommand, SendMessageCommand } from "@aws-sdk/client-sqs";
 import { expect, test } from "vitest";
-import { describeWaker } from "../../../shared/aws/agent-function.ts";
+import { describeAgent } from "../../../shared/aws/agent-function.ts";
 import { listAlarms } from "../../../shared/aws/alarm-definitions.ts";
+import { listOrigins } from "../../../shared/aws/distributions.ts";
 import { enabledRules } from "../../../shared/aws/events.ts";
 import { describeQueue } from "../../../shared/aws/queue.ts";
 import { listTargetGroups } from "../../../shared/aws/target-groups.ts";
@@ -54,15 +55,19 @@ export function inspectionTests(cloud) {
     expect(await enabledRules(apis.eventBridge, "pass-")).toEqual(["pass-on"]);
   });
 
-  test("a function's state and reserved concurrency are read", async () => {
+  test("a function's state is read", async () => {
     const FunctionName = "inspected";
-    expect(await describeWaker(apis.lambda, FunctionName)).toBeUndefined();
+    expect(await describeAgent(apis.lambda, FunctionName)).toBeUndefined();
     const Role = await createLambdaRole(cloud.moto);
     await owner.lambda.send(
       new CreateFunctionCommand({ FunctionName, Role, PackageType: "Image", Code: { ImageUri: "waker:1" } }),
     );
-    await owner.lambda.send(new PutFunctionConcurrencyCommand({ FunctionName, ReservedConcurrentExecutions: 7 }));
-    expect(await describeWaker(apis.lambda, FunctionName)).toMatchObject({ state: "Active", concurrency: 7 });
+    expect(await describeAgent(apis.lambda, FunctionName)).toMatchObject({ state: "Active" });
+  });
+
+  // moto lists a distribution without its origins, so the doctor's tests read those from the simulator.
+  test("an account with no distribution has no origins", async () => {
+    expect(await listOrigins(apis.cloudFront)).toEqual([]);
   });
 
   test("target groups are listed, with the Lambda waker's among them", async () => {
