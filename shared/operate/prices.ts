@@ -71,7 +71,11 @@ export const pricesSchema = z
             "An EKS cluster that ebb creates, with its nodes, NAT gateway, logs and backups. By default it is priced by its nodes.",
           ),
         spoke: price.default(2).describe("A spoke's alarms and key."),
-        wakerEndpoints: price.default(87.6).describe("Six of the waker's endpoints, in a VPC that ebb creates. The services need those for ECR and logs anyway."),
+        wakerEndpoints: price
+          .default(87.6)
+          .describe(
+            "Six of the waker's endpoints, in a VPC that ebb creates. The services need those for ECR and logs anyway.",
+          ),
         service: price.default(1).describe("A service in one spoke: its alarms, passes, records and metric reads."),
         spillEntrance: price
           .default(16.43)

@@ -42,7 +42,7 @@ export type RouteRecords = StopRecords & Pick<WakerStore, "listRoutes" | "putRou
 
 export type RestoreApis = Omit<SpokeApis, "route53" | "accelerators" | "waf"> & { wakerStore: RouteRecords };
 
-export interface LeftoverGroup extends WakerIdentity {
+interface LeftoverGroup extends WakerIdentity {
   arn: string;
   tags: Tags;
   /** ebb's rules that lead to it. */
