@@ -2,15 +2,16 @@ import { CreateTrailCommand, PutEventSelectorsCommand, StartLoggingCommand } fro
 import { PutMetricAlarmCommand } from "@aws-sdk/client-cloudwatch";
 import { CreateTargetGroupCommand } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { PutRuleCommand } from "@aws-sdk/client-eventbridge";
-import { CreateFunctionCommand, PutFunctionConcurrencyCommand } from "@aws-sdk/client-lambda";
+import { CreateFunctionCommand } from "@aws-sdk/client-lambda";
 import { CreateQueueCommand, SendMessageCommand } from "@aws-sdk/client-sqs";
 import { expect, test } from "vitest";
+import { describeAgent } from "../../../shared/aws/agent-function.ts";
 import { listAlarms } from "../../../shared/aws/alarm-definitions.ts";
+import { listOrigins } from "../../../shared/aws/distributions.ts";
 import { enabledRules } from "../../../shared/aws/events.ts";
 import { describeQueue } from "../../../shared/aws/queue.ts";
-import { listLambdaGroups } from "../../../shared/aws/target-groups.ts";
+import { listTargetGroups } from "../../../shared/aws/target-groups.ts";
 import { describeTrail, listTrails } from "../../../shared/aws/trails.ts";
-import { describeWaker } from "../../../shared/aws/waker-function.ts";
 import { MOTO_ACCOUNT } from "../../support/moto.ts";
 
 const signedFor = (service) => ({
@@ -54,24 +55,27 @@ export function inspectionTests(cloud) {
     expect(await enabledRules(apis.eventBridge, "pass-")).toEqual(["pass-on"]);
   });
 
-  test("a function's state and reserved concurrency are read", async () => {
+  test("a function's state is read", async () => {
     const FunctionName = "inspected";
-    expect(await describeWaker(apis.lambda, FunctionName)).toBeUndefined();
+    expect(await describeAgent(apis.lambda, FunctionName)).toBeUndefined();
     const Role = await createLambdaRole(cloud.moto);
     await owner.lambda.send(
       new CreateFunctionCommand({ FunctionName, Role, PackageType: "Image", Code: { ImageUri: "waker:1" } }),
     );
-    await owner.lambda.send(new PutFunctionConcurrencyCommand({ FunctionName, ReservedConcurrentExecutions: 7 }));
-    expect(await describeWaker(apis.lambda, FunctionName)).toMatchObject({ state: "Active", concurrency: 7 });
+    expect(await describeAgent(apis.lambda, FunctionName)).toMatchObject({ state: "Active" });
   });
 
-  test("only target groups of functions are listed", async () => {
+  // moto lists a distribution without its origins, so the doctor's tests read those from the simulator.
+  test("an account with no distribution has no origins", async () => {
+    expect(await listOrigins(apis.cloudFront)).toEqual([]);
+  });
+
+  test("target groups are listed, with the Lambda waker's among them", async () => {
     const { TargetGroups } = await owner.elb.send(
       new CreateTargetGroupCommand({ Name: "function", TargetType: "lambda" }),
     );
-    const groups = await listLambdaGroups(apis.elb);
-    expect(groups.map(({ arn }) => arn)).toContain(TargetGroups[0].TargetGroupArn);
-    expect(groups.filter(({ arn }) => arn.includes("/described/"))).toEqual([]);
+    const groups = await listTargetGroups(apis.elb);
+    expect(groups.find(({ arn }) => arn === TargetGroups[0].TargetGroupArn).targetType).toBe("lambda");
   });
 
   test("an alarm's metric, comparison and actions are read", async () => {
