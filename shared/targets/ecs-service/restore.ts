@@ -83,7 +83,8 @@ function start(service: ServiceInstance, restore: Restore, input: DecisionInput)
   const frontMayLeave = nothingToHold && !mayHideStop;
   const whileStarting = needed && known(seen.healthy) === 0 ? "attach" : "keep";
   // Tasks that had not stopped yet serve at once, but CloudTrail may still tell that the count of 0 was the owner's.
-  const justStarted = needed && now < (restore.countSetAt ?? 0) + STALE_READ_MS;
+  const selfWokenAt = state.why.reason === "SelfWake" ? state.cycle.since : 0;
+  const justStarted = needed && now < (restore.countSetAt ?? selfWokenAt) + STALE_READ_MS;
   const restored = done || (looksRestored(service, restore) && !justStarted);
   return { ...idle, actions, serving, restored, front: frontMayLeave ? "detach" : whileStarting };
 }

@@ -214,15 +214,23 @@ export const OWNERS = [
         find: "(known(seen.selfWake)?.at ?? 0) >= since",
         replace: "false",
       },
+      { file: "shared/targets/ecs-service/restore.ts", find: "?? selfWokenAt", replace: "?? 0" },
     ],
     breaks: /^rule 4: .*was left running after its owner had stopped it/,
     async run(script) {
       await script.untilPhase("Asleep");
-      script.world.cloud.assumptions.trailLatencyMs = [14 * SECOND, 15 * SECOND];
+      // The task is healthy before CloudTrail's event comes.
+      Object.assign(script.world.cloud.assumptions, {
+        trailLatencyMs: [14 * SECOND, 15 * SECOND],
+        taskStartOnFargateMs: [SECOND, SECOND],
+        firstHealthCheckMs: [SECOND, SECOND],
+      });
       // The request's reports are lost, so the waker finds the hub overdue after 30 seconds.
       script.inject({ do: "lostEvents", for: "35s" }, { do: "sendRequests" });
       await script.runFor(28 * SECOND);
       script.inject({ do: "setCount", count: 0 });
+      await script.runFor(6 * SECOND);
+      script.announceClaims();
       await script.runFor(3 * MINUTE);
       script.failIf(script.workload().service.desiredCount > 0, 4, "was left running after its owner had stopped it");
     },
