@@ -3,6 +3,7 @@ import { type Condition, DEFAULT_PRIORITY, known, type NewRule, type RuleView } 
 import { type Why, why } from "../../api/reasons.ts";
 import type { Binding, Discovery, Listener } from "../../api/state.ts";
 import type { ServiceInstance } from "../../cycle/input.ts";
+import { currentWake } from "../../cycle/phases.ts";
 import { hasHealthyWaker, joins, wakerGroupOf } from "./bindings.ts";
 import { matchesNothing, mayOverlap, NO_REQUEST, sameConditions } from "./conditions.ts";
 import { freePriority } from "./priorities.ts";
@@ -98,9 +99,15 @@ export function rulePlanOf(service: ServiceInstance): RulePlan | undefined {
     const conflict = lastConflict(rule, foreign);
     const after = conflict?.priority ?? 0;
     const conditions = rule.priority === DEFAULT_PRIORITY ? EVERY_PATH : rule.conditions;
+    // A deployment can shift the traffic before it has a task. A copy to the other group of ebb's would then turn
+    // requests away until its first health check, while the one that is there already leads to the new tasks.
+    const paired = discovery.bindings.filter(
+      (each) => each.paired && each.containerPort === binding.containerPort && currentWake(state),
+    );
+    const standIns = [binding, ...paired].map((each) => wakerGroupOf(state, each)?.arn);
     const isCopy = (each: RuleView): boolean =>
       each.listenerArn === listenerArn &&
-      each.groups[0] === group?.arn &&
+      standIns.includes(each.groups[0]) &&
       each.priority > after &&
       each.priority < rule.priority &&
       each.steps === steps &&
