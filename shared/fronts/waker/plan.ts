@@ -81,11 +81,12 @@ export function drift(service: ServiceInstance, now: number): Why | undefined {
   if (!isReady(service))
     return changed("The waker's target group is gone, or the waker may no longer join the service's.");
   if (rules.drifted.length > 0) return changed("The waker's listener rule no longer mirrors the application's.");
+  // Before the waker's health, since a group that has lost its rule gets no health checks.
+  if (activeStop(state) && rules.missing.length > 0)
+    return changed("One of the application's listener rules has no waker rule ahead of it.");
   const failed = failedBinding(service, now);
   if (failed) return why("WakerUnhealthy", describeUnguarded(service, failed));
   if (!activeStop(state)) return undefined;
-  if (rules.missing.length > 0)
-    return changed("One of the application's listener rules has no waker rule ahead of it.");
   const routed = bindingsOf(state).every((binding) => attachedRoute(state, frontGroupArn(state, binding)));
   return known(seen.routes) && !routed ? why("WakerUnhealthy", "The waker has no route for it.") : undefined;
 }
