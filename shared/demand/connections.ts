@@ -69,7 +69,7 @@ export const connections: Source = {
     // Monitors and spilled traffic never pause, so with them there may be no minute to judge by.
     const fallsSilent = claim.spec.probes.length === 0 && claim.spec.spill.belowRequestsPerMinute === 0;
     if (alone && carried.length < KEEP_ALIVE_MINUTES && (fallsSilent || carried.length > 0))
-      return { is: "unknown", ...STILL_CLOSING, recheckAt: now + MINUTE };
+      return { is: "unknown", ...STILL_CLOSING, recheckAt: now + (KEEP_ALIVE_MINUTES - carried.length) * MINUTE };
     if (alone && carried.length > 0) {
       const message = `A connection to it has stayed open with no new request. ${TO_SLEEP_ANYWAY}`;
       return blocked(message, Math.min(...carried), now);
