@@ -42,6 +42,10 @@ export function prune(input: PoolInput): Pruning {
   // A drain that lands late would stop the tasks of a host that is back in use, so it is remembered for that long.
   const remembered = ours.filter((host) => host.draining || now < (drainedAt(host) ?? 0) + LATE_WRITE_MS);
   const times = [...remembered.map((host) => [host.arn, drainedAt(host)]), ...toDrain.map((host) => [host.arn, now])];
+  // A listing of several pages can miss a host while others leave. If that were forgotten, it would drain for ever.
+  const listed = new Set(hosts.flatMap((host) => [host.arn, host.instanceId]));
+  if (group.instanceIds.some((id) => !listed.has(id)))
+    times.push(...Object.entries(record.draining).filter(([arn, at]) => !listed.has(arn) && now < at + LATE_WRITE_MS));
   const lastDrainAt = Math.max(0, ...ours.map((host) => drainedAt(host) ?? 0));
   const changing = leaving.length + staying.length > 0;
   const tag = drainingTag([...leaving, ...remembered].map((host) => host.instanceId));
