@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
+import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { noRequests, sendRequests } from "../../sim/client.ts";
 import { isDiverted } from "../../sim/safety/facts.ts";
 import { claim, config, spoke, TestWorld } from "../support/world.ts";

@@ -185,7 +185,7 @@ describe("a spoke's waker", () => {
   it("runs only where a claim is enforced, with as many tasks as ebb.yaml says", async () => {
     const world = new TestWorld({ config: config({ [EU]: { waker: { tasks: 3 } } }) });
     world.enrol(claim({ mode: "Observe" }));
-    await world.untilPhase("WouldSleep");
+    await world.until(() => world.audit.some(({ event }) => event === "WouldSleep"));
     expect(counts(world)).toEqual([0, 0, 0]);
     world.apply(claim());
     await world.runFor(MINUTE);

@@ -6,7 +6,8 @@ import { expect } from "vitest";
 import { parse } from "yaml";
 import { MINUTE } from "../../shared/api/time.ts";
 import { parseRecord } from "../../shared/store/records.ts";
-import { claim, START, snapshot } from "../support/world.ts";
+import { claim, START, snapshot, TestWorld } from "../support/world.ts";
+import { LambdaWaker } from "./released-spoke.ts";
 
 const text = readFileSync(join(import.meta.dirname, "fixtures", "format-1-runs.yaml"), "utf8");
 const recorded = parse(text, { maxAliasCount: -1 });
@@ -20,33 +21,46 @@ export const momentNamed = (name) => MOMENTS.find(({ moment }) => moment === nam
 function countIdsByKind(place) {
   const { newId } = place;
   const counts = { 16: 0, 17: 0 };
-  place.newId = (length) => (length in counts ? (++counts[length]).toString(16).padStart(length, "0") : newId(length));
+  // That simulator made the target group after the load balancer, the listener and its default action.
+  const reordered = { 16: [4, 1, 2, 3], 17: [] };
+  place.newId = (length) => {
+    if (!(length in counts)) return newId(length);
+    const count = counts[length]++;
+    return (reordered[length][count] ?? count + 1).toString(16).padStart(length, "0");
+  };
 }
 
-function provide(world, run) {
+function provide(world, run, options) {
   for (const { place } of world.cloud.regions.values()) countIdsByKind(place);
-  const workloads = world.provide(claim(run.spec), () => run.workload);
+  const workloads = world.provide(claim(run.spec), () => ({ ...run.workload, join: false, ...options }));
   for (const { scaling, provider } of workloads) {
     scaling.suspended = { scaleIn: true, scaleOut: false, scheduled: true };
     for (const host of provider?.hosts.values() ?? []) host.arn = host.arn.replace(/[^/]+$/, host.instanceId);
   }
-  return workloads.map((workload) => ({ workload, flow: world.traffic(workload, 0), found: snapshot(workload) }));
+  return workloads.map((workload) => ({
+    workload,
+    flow: world.traffic(workload, 0),
+    found: snapshot(workload),
+    lambda: new LambdaWaker(world, workload),
+  }));
 }
 
-async function repeat(world, { workload, flow }, { api, call, input, route, perMinute, crashing }) {
-  if (call) {
+async function repeat(world, { workload, flow, lambda }, { api, call, input, route, perMinute, crashing }) {
+  if (call === "RegisterTargets") lambda.register(input.TargetGroupArn);
+  else if (call) {
     const command = { constructor: { name: `${call}Command` }, input: structuredClone(input) };
     await world.cloud.client("reconcile", workload.region, api).send(command);
   }
   if (route) await world.controlPlane.spokes.get(workload.spoke).wakerStore.putRoute(route);
+  lambda.route = route ?? lambda.route;
   flow.perMinute = perMinute ?? flow.perMinute;
   workload.service.crashing = crashing ?? workload.service.crashing;
 }
 
 /** The hub does not run meanwhile, and its table stays empty. Returns the claim's services, in its order. */
-export async function replayUntil(world, moment) {
+export async function replayUntil(world, moment, options = {}) {
   const run = runs.find(({ steps }) => steps.includes(moment));
-  const services = provide(world, run);
+  const services = provide(world, run, options);
   const plane = world.controlPlane;
   const { consumer } = plane.queue;
   plane.queue.consumer = undefined;
@@ -81,4 +95,14 @@ export async function fillTable(world, { records, indexes }) {
     await putRecord(world.store, key, parseRecord(key, record, true), world.now);
   for (const [name, members] of Object.entries(indexes))
     for (const [member, rank] of Object.entries(members)) await world.store.join(name, member, rank);
+}
+
+/** A hub of this release takes over at that moment, with the table and the queue as they were. */
+export async function upgradedAt(name, options) {
+  const moment = momentNamed(name);
+  const world = new TestWorld({ assumptions });
+  const services = await replayUntil(world, moment, options);
+  await fillTable(world, moment);
+  for (const { at, body } of moment.queue) world.controlPlane.queue.send(body, START + at - world.now);
+  return { world, services };
 }

@@ -4,10 +4,11 @@ import { parse } from "yaml";
 import { TAGS } from "../../shared/api/names.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { awsError } from "../../sim/cloud/api.ts";
-import { wakerGroups, wakerRules } from "../../sim/safety/facts.ts";
+import { isDiverted, wakerGroups } from "../../sim/safety/facts.ts";
 import { ebbOn } from "../cli/support.ts";
 import { runRestore, stopHub, withoutTables } from "../operate/spokes-support.ts";
 import { claim, snapshot, TestWorld } from "../support/world.ts";
+import { upgradedAt } from "./released-runs.ts";
 
 const SAVED = "/ebb/restore/ecs/apps/web/saved";
 const MINIMUM = "/ebb/restore/ecs/apps/web/minimum";
@@ -18,15 +19,15 @@ const RECORD_TAGS = ["ebb.dev/desired-count", "ebb.dev/min-capacity", "ebb.dev/s
 const everything = (web) => ({ ...snapshot(web), parameters: [...web.region.parameters.keys()] });
 
 /** The service of the fixture `asleep`: three tasks, a minimum of two, and two kinds of scaling suspended. */
-function provided() {
+function provided(join = true) {
   const world = new TestWorld();
-  const [web] = world.provide(claim(), () => ({ capacity: "fargate", tasks: 3, minTasks: 2 }));
+  const [web] = world.provide(claim(), () => ({ capacity: "fargate", tasks: 3, minTasks: 2, join }));
   Object.assign(web.scaling.suspended, { scaleIn: true, scheduled: true });
   return { world, web, found: everything(web) };
 }
 
-async function asleep() {
-  const scene = provided();
+async function asleep(join = true) {
+  const scene = provided(join);
   scene.world.apply(claim());
   await scene.world.untilPhase("Asleep");
   await scene.world.runFor(5 * MINUTE);
@@ -43,7 +44,7 @@ function expectRestored({ web, found }) {
 
 describe("the restore record", () => {
   it("is one parameter that names the claim, from before the stop until after the wake", async () => {
-    const scene = await asleep();
+    const scene = await asleep(false);
     const { world, web } = scene;
     expect([...web.region.parameters]).toEqual([
       [
@@ -70,7 +71,7 @@ describe("the restore record", () => {
   });
 
   it("is enough for ebb restore after the waker's rule and group have gone", async () => {
-    const scene = await asleep();
+    const scene = await asleep(false);
     const { world, web, found } = scene;
     stopHub(world);
     web.listener.rules = web.listener.rules.filter(({ tags }) => !tags[TAGS.claim]);
@@ -80,7 +81,7 @@ describe("the restore record", () => {
   });
 
   it("is enough for the sweep to find a sleeper whose claim, state and waker have all gone", async () => {
-    const { world, web, found } = await asleep();
+    const { world, web, found } = await asleep(false);
     world.controlPlane.bus.loses = () => true;
     world.remove("shop/web");
     await world.runFor(MINUTE);
@@ -116,7 +117,7 @@ describe("while Parameter Store does not answer", () => {
   it("the hub wakes a service as fast as ever, and removes the record later", async () => {
     const wake = async ({ world, web }) => {
       world.traffic(web, 12);
-      return [await world.until(() => web.service.desiredCount > 0), await world.until(() => !wakerRules(web).length)];
+      return [await world.until(() => web.service.desiredCount > 0), await world.until(() => !isDiverted(web))];
     };
     const [usual, scene] = [await wake(await asleep()), await asleep()];
     const recover = hang(scene.world);
@@ -148,13 +149,16 @@ describe("while Parameter Store does not answer", () => {
   });
 });
 
+async function released(moment) {
+  const { world, services } = await upgradedAt(moment);
+  const [{ workload: web, found }] = services;
+  return { world, web, found: { ...found, parameters: [] } };
+}
+
 describe.each(["upgraded", "not yet upgraded"])("in a spoke that is %s, an earlier release's sleeper", (spoke) => {
   async function leftAsleep() {
-    const scene = await asleep();
-    const { world, web } = scene;
-    web.region.parameters.clear();
-    for (const key of RECORD_TAGS) wakerGroups(web)[0].tags[key] = RELEASED.asleep[key];
-    if (spoke !== "upgraded") denyParameterStore(world);
+    const scene = await released("asleep");
+    if (spoke !== "upgraded") denyParameterStore(scene.world);
     return scene;
   }
 
@@ -163,8 +167,7 @@ describe.each(["upgraded", "not yet upgraded"])("in a spoke that is %s, an earli
   it.each(["with", "without"])("is woken by the hub %s its table, which then removes the tags", async (table) => {
     const scene = await leftAsleep();
     const { world, web } = scene;
-    if (table === "with") await world.runFor(35 * MINUTE);
-    else {
+    if (table === "without") {
       world.store.empty();
       world.apply(claim());
     }
@@ -174,14 +177,6 @@ describe.each(["upgraded", "not yet upgraded"])("in a spoke that is %s, an earli
     await world.runFor(20 * MINUTE);
     expect([await world.phase(), tagsLeft(web), counts.lost]).toEqual(["Awake", [], 0]);
     expect(world.audit.filter(({ event }) => event === "ActionFailed")).toEqual([]);
-  });
-
-  it("wakes itself", async () => {
-    const scene = await leftAsleep();
-    stopHub(scene.world);
-    scene.world.traffic(scene.web, 12);
-    await scene.world.runFor(3 * MINUTE);
-    expectRestored(scene);
   });
 
   it.each(["with", "without"])("is put back by ebb restore %s the table", async (table) => {
@@ -194,11 +189,9 @@ describe.each(["upgraded", "not yet upgraded"])("in a spoke that is %s, an earli
 
 describe("a minimum that an earlier release raised", () => {
   async function leftRaised() {
-    const scene = provided();
+    const scene = await released("awake");
     const { world, web } = scene;
     world.traffic(web, 12);
-    world.apply(claim());
-    await world.runFor(5 * MINUTE);
     wakerGroups(web)[0].tags[RAISED_FLOOR] = RELEASED.covering[RAISED_FLOOR];
     web.scaling.update(4, web.scaling.settings.max);
     return scene;
@@ -209,7 +202,7 @@ describe("a minimum that an earlier release raised", () => {
     world.store.empty();
     world.apply(claim());
     await world.runFor(20 * MINUTE);
-    expect([web.scaling.settings.min, wakerGroups(web)[0].tags[RAISED_FLOOR]]).toEqual([2, undefined]);
+    expect([web.scaling.settings.min, wakerGroups(web).filter(({ tags }) => RAISED_FLOOR in tags)]).toEqual([2, []]);
   });
 
   it("is put back by ebb restore", async () => {

@@ -6,7 +6,7 @@ import { isThrottle } from "../../shared/aws/failures.ts";
 import { putBack } from "../../shared/aws/restore-function.ts";
 import { Owner } from "../../sim/faults/owners.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
-import { wakerGroups, wakerRules } from "../../sim/safety/facts.ts";
+import { isWakerInFront, wakerGroups } from "../../sim/safety/facts.ts";
 import { awsError, fake } from "../aws/fake.ts";
 import { addUntagged, excuseRestore, runRestore, stopHub, withoutTables } from "../operate/spokes-support.ts";
 import { claim, snapshot, TestWorld } from "../support/world.ts";
@@ -17,16 +17,17 @@ const OPT_OUTS = {
   service: ({ service }) => delete service.settings.tags[TAGS.namespace],
   "scalable target": ({ scaling }) => delete scaling.settings.tags[TAGS.namespace],
   listener: ({ listener }) => delete listener.tags[TAGS.listener],
+  "target group": ({ group }) => delete group.tags[TAGS.join],
 };
 
 function optOutAll(web) {
   for (const optOut of Object.values(OPT_OUTS)) optOut(web);
 }
 
-async function reaching(phase = "Asleep", capacity = "fargate") {
+async function reaching(phase = "Asleep", capacity = "fargate", join = true) {
   const world = new TestWorld();
   enforceOptInTags(world.cloud);
-  const [web] = world.provide(claim(), () => ({ capacity, tasks: 3, minTasks: 3 }));
+  const [web] = world.provide(claim(), () => ({ capacity, tasks: 3, minTasks: 3, join }));
   const found = snapshot(web);
   world.apply(claim());
   await world.untilPhase(phase);
@@ -56,13 +57,18 @@ describe("a sleeper that loses an opt-in tag", () => {
     ["scalable target", 35],
     ["listener", 35],
   ])("from its %s wakes within %d minutes, with no request", async (what, minutes) => {
-    const scene = await reaching();
+    const scene = await reaching("Asleep", "fargate", what !== "listener");
     OPT_OUTS[what](scene.web);
     await expectAwakeThenTidy(scene, minutes * MINUTE);
   });
 
-  it.each(["Diverting", "Draining", "Asleep"])("and all the others while %s loses no request", async (phase) => {
-    const scene = await reaching(phase);
+  it.each(
+    ["Diverting", "Draining", "Asleep"].flatMap((phase) => [
+      [phase, true],
+      [phase, false],
+    ]),
+  )("and all the others while %s (joining: %s) loses no request", async (phase, join) => {
+    const scene = await reaching(phase, "fargate", join);
     optOutAll(scene.web);
     await scene.world.runFor(10 * SECOND);
     const flow = scene.world.traffic(scene.web, 12);
@@ -117,8 +123,10 @@ describe("the restore function", () => {
     ["a wake with no waker group", { count: 3, groupArns: [] }, /no waker/],
     ["another service than the group's", { count: 3, service: "other" }, /no waker/],
   ])("refuses %s", async (_, request, cause) => {
-    const scene = await reaching();
-    addUntagged(scene.world, EU, "apps", "other").service.setDesiredCount(0);
+    const scene = await reaching("Asleep", "fargate", false);
+    const other = addUntagged(scene.world, EU, "apps", "other");
+    optOutAll(other);
+    other.service.setDesiredCount(0);
     expect(await ask(scene, request)).toEqual({ refusal: expect.stringMatching(cause), writes: [] });
   });
 
@@ -134,13 +142,14 @@ describe("the restore function", () => {
   it("refuses a group that names a service whose listener it has nothing to do with", async () => {
     const scene = await reaching();
     const other = addUntagged(scene.world, EU, "apps", "other");
+    optOutAll(other);
     other.service.setDesiredCount(0);
     const identity = { ...NAME, service: "other", claim: "shop/web", appGroupArn: other.group.arn };
     const tags = identityTags(identity);
     other.region.parameters.set("/ebb/restore/ecs/apps/other/saved", '{"claim":"shop/web","desiredCount":2}');
     const [{ TargetGroupArn }] = other.region.apis.elb.CreateTargetGroup({
       Name: wakerGroupName(identity.claim, identity, identity.appGroupArn),
-      TargetType: "lambda",
+      TargetType: "ip",
       Tags: Object.entries(tags).map(([Key, Value]) => ({ Key, Value })),
     }).TargetGroups;
     const request = { service: "other", groupArns: [TargetGroupArn], count: 2 };
@@ -220,7 +229,7 @@ describe("deleting a spoke's stack", () => {
       Status: "FAILED",
       Reason: expect.stringContaining("apps/web: It was still waiting for a healthy target."),
     });
-    expect(wakerRules(scene.web)).toHaveLength(1);
+    expect(isWakerInFront(scene.web)).toBe(true);
     scene.web.service.crashing = false;
     expect(await destroy(scene)).toMatchObject({ Status: "SUCCESS" });
     expect(snapshot(scene.web)).toEqual(scene.found);

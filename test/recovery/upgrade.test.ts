@@ -1,51 +1,54 @@
 import { DynamoDBClient, PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { RESTORE_FUNCTION } from "../../shared/api/names.ts";
-import { HOUR, MINUTE } from "../../shared/api/time.ts";
+import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { fromItem, toItem } from "../../shared/store/dynamo-items.ts";
 import { dynamoItems } from "../../shared/store/dynamo-state-items.ts";
+import { hasHealthyTarget, isWakerInFront, wakerRules } from "../../sim/safety/facts.ts";
 import { emptyDynamoStore } from "../store/tables.ts";
 import { MOTO, startMoto } from "../support/moto.ts";
-import { START, snapshot, TestWorld } from "../support/world.ts";
-import { assumptions, fillTable, MOMENTS, momentNamed, putRecord, replayUntil } from "./released-runs.ts";
+import { scalesWaker, snapshot } from "../support/world.ts";
+import { assumptions, fillTable, MOMENTS, momentNamed, putRecord, replayUntil, upgradedAt } from "./released-runs.ts";
+import { withReleasedSpokes } from "./released-spoke.ts";
 import { TwoHubWorld } from "./two-hubs.ts";
 
 const CLAIM = "claim:shop/web";
-const SLEEPS = ["Diverting", "Draining", "Asleep"];
+const ENFORCED = MOMENTS.map(({ moment }) => moment).filter((name) => name !== "in a dry run");
 
-/** The phases that the first service enters in the next 16 minutes, if its traffic stays as it is. */
-const NEXT_PHASES = {
-  awake: SLEEPS,
-  "in a dry run": [],
-  "diverting, before the rule": ["Draining", "Asleep"],
-  "diverting, with the rule in place": ["Draining", "Asleep"],
-  "draining, before any write": ["Asleep"],
-  "draining, with only the scaling suspended": ["Asleep"],
-  "draining, at a count of 0": ["Asleep"],
-  "asleep, while its hosts drain": [],
-  asleep: [],
-  "waking, with nothing to restore": ["Awake"],
-  "waking, before any write": ["Awake"],
-  "waking, with the count set": ["Awake"],
-  "waking, with its pool tagged but not raised": ["Awake"],
-  "waking, with its pool raised": ["Awake"],
-  "waking, with the restore seen": ["Awake"],
-  "waking, with the service released": ["Awake"],
-  "waking, overdue": [],
-  "waking, because its traffic rose": ["Awake"],
-  "just woken": [],
-  "about to raise its cover": SLEEPS,
-  "awake, with its cover raised": SLEEPS,
-  "asleep, with its cover raised": [],
-};
+const lambdaGroups = ({ region }) =>
+  [...region.elb.groups.values()].filter(({ settings }) => settings.TargetType === "lambda");
 
-async function upgradedAt(name) {
-  const moment = momentNamed(name);
-  const world = new TestWorld({ assumptions });
-  const services = await replayUntil(world, moment);
-  await fillTable(world, moment);
-  for (const { at, body } of moment.queue) world.controlPlane.queue.send(body, START + at - world.now);
-  return { world, services };
+function expectOnlySavedCount(world, found) {
+  const counts = world.writes().flatMap((call) => (!scalesWaker(call) && call.input.desiredCount) || []);
+  expect(counts.filter((count) => count !== found.desiredCount)).toEqual([]);
+}
+
+/** Runs until every service serves and nothing of the Lambda's is left. Its rule must outlast the wait for a task. */
+async function expectTidied(world, services) {
+  const [{ workload, found }] = services;
+  const healthyAtDeletion = [];
+  const hadRule = wakerRules(workload).length;
+  const stop = world.cloud.intercept((call, proceed) => {
+    if (call.operation === "DeleteRule") healthyAtDeletion.push(hasHealthyTarget(workload));
+    return proceed();
+  });
+  if (workload.service.crashing) await world.runFor(20 * MINUTE);
+  workload.service.crashing = false;
+  await world.until(() => services.every((each) => lambdaGroups(each.workload).length === 0), HOUR);
+  stop();
+  expect(healthyAtDeletion).toEqual(Array(hadRule).fill(true));
+  expect(snapshot(workload)).toMatchObject({ scaling: found.scaling, rules: found.rules });
+  expect(workload.service.desiredCount).toBeGreaterThanOrEqual(found.desiredCount);
+  expectOnlySavedCount(world, found);
+  expect(world.audit.filter(({ event }) => event === "ActionFailed")).toEqual([]);
+}
+
+async function expectAsleepBehindNewWaker(world, [{ workload, flow }], rules) {
+  flow.perMinute = 0;
+  await world.untilPhase("Asleep", undefined, undefined, 2 * HOUR);
+  expect([isWakerInFront(workload), wakerRules(workload).length, lambdaGroups(workload)]).toEqual([true, rules, []]);
+  const { counts } = world.traffic(workload, 240);
+  await world.until(() => hasHealthyTarget(workload), 15 * MINUTE);
+  expect(counts.lost).toBe(0);
 }
 
 /** Users come back, and then the claim is deleted. */
@@ -56,8 +59,7 @@ async function expectAsFound(world, services, plane = world.controlPlane) {
   flow.perMinute = spills ? 240 : 12;
   await world.runFor(MINUTE);
   await world.untilPhase("Awake", undefined, undefined, 20 * MINUTE);
-  const counts = world.writes().flatMap(({ input }) => input.desiredCount || []);
-  expect(counts.filter((count) => count !== found.desiredCount)).toEqual([]);
+  expectOnlySavedCount(world, found);
   expect(workload.service.desiredCount).toBeGreaterThanOrEqual(found.desiredCount);
   expect([snapshot(workload).scaling, flow.counts.lost]).toEqual([found.scaling, 0]);
 
@@ -73,38 +75,48 @@ async function expectAsFound(world, services, plane = world.controlPlane) {
 }
 
 describe("a hub that is upgraded from format 1", () => {
-  it.each(MOMENTS.map(({ moment }) => moment))("carries on with a service that is %s", async (name) => {
+  it.each(ENFORCED)("before its spokes are, wakes and tidies a service that is %s", async (name) => {
     const { world, services } = await upgradedAt(name);
-    await world.runFor(16 * MINUTE);
-    expect(world.transitions().map(({ to }) => to)).toEqual(NEXT_PHASES[name]);
-    // With another name or digest, every alarm in the fleet would be put again. The asleep alarm follows the phase.
-    const alarms = world.writes().flatMap(({ input }) => input.AlarmName ?? input.AlarmNames ?? []);
-    expect(alarms.filter((alarm) => !alarm.endsWith("/asleep"))).toEqual([]);
-    await expectAsFound(world, services);
+    const deploy = withReleasedSpokes(world);
+    await expectTidied(world, services);
+    await world.runFor(20 * MINUTE);
+    expect([await world.phase(), services[0].flow.counts.lost]).toEqual(["Awake", 0]);
+    expect(world.writes().filter(({ input }) => input.desiredCount === 0)).toEqual([]);
+    deploy();
+    await expectAsleepBehindNewWaker(world, services, 1);
   });
 
-  it.each(["awake", "asleep"])("keeps every alarm of a service that stays %s", async (name) => {
+  it.each(ENFORCED)("after the Lambda has gone, wakes and tidies a service that is %s", async (name) => {
+    const { world, services } = await upgradedAt(name, { join: true });
+    const [{ workload, lambda }] = services;
+    lambda.deleted = true;
+    // No request can tell the hub any more.
+    await world.until(() => workload.service.desiredCount > 0, MINUTE + 5 * SECOND);
+    await expectTidied(world, services);
+    await expectAsleepBehindNewWaker(world, services, 0);
+  });
+
+  it("before its spokes are, wakes a service at once on the Lambda's report", async () => {
+    const { world, services } = await upgradedAt("asleep");
+    const [{ workload }] = services;
+    withReleasedSpokes(world);
+    await world.request(workload);
+    await world.until(() => workload.service.desiredCount === 3, 2 * SECOND);
+    await expectTidied(world, services);
+  });
+
+  // With another name or digest, every alarm in the fleet would be put again.
+  it.each(["awake", "asleep"])("keeps the idle alarm of a service that is %s", async (name) => {
     const { world } = await upgradedAt(name);
     await world.runFor(5 * MINUTE);
-    expect(world.writes().filter(({ api }) => api === "cloudWatch")).toEqual([]);
+    const alarms = world.writes().flatMap(({ input }) => input.AlarmName ?? input.AlarmNames ?? []);
+    expect(alarms.filter((alarm) => alarm.endsWith("/idle"))).toEqual([]);
   });
-
-  it.each(["draining, with only the scaling suspended", "asleep", "asleep, with its cover raised"])(
-    "before its spokes are, wakes a service that is %s",
-    async (name) => {
-      const { world, services } = await upgradedAt(name);
-      // The earlier spoke's role may neither use Parameter Store nor invoke the restore function.
-      const isNew = ({ api, input }) => api === "ssm" || input.FunctionName?.includes(RESTORE_FUNCTION);
-      world.fail(isNew, "AccessDeniedException");
-      // A sleeper's next discovery finds that out, unless a request comes first.
-      await world.untilPhase("Awake", undefined, undefined, HOUR);
-      await expectAsFound(world, services);
-    },
-  );
 
   it("goes on with a dry run, and ends it at the next request", async () => {
     const { world, services } = await upgradedAt("in a dry run");
     await world.runFor(5 * MINUTE);
+    expect(world.writes()).toEqual([]);
     services[0].flow.perMinute = 12;
     await world.runFor(5 * MINUTE);
     expect(world.audit.map(({ event }) => event).filter((event) => event.startsWith("Would"))).toEqual(["WouldWake"]);
@@ -181,11 +193,15 @@ describe.skipIf(!MOTO)("a failover that copies records of format 1", () => {
     await expectAsFound(world, services, plane);
   });
 
-  it("checks a sleep against the spoke, and lets it go on", async () => {
+  it("checks a sleep against the spoke, and ends it because it is behind the Lambda", async () => {
     const { world } = await failedOver("asleep");
     await world.runFor(5 * MINUTE);
     const { cycle, unverified } = await world.state();
-    expect([cycle.phase, unverified, world.wakeReasons()]).toEqual(["Asleep", undefined, []]);
+    expect([cycle.phase, unverified, world.wakeReasons()]).toEqual([
+      "Awake",
+      undefined,
+      [expect.stringMatching(/RuleChanged|WakerUnhealthy/)],
+    ]);
   });
 
   it("does not trust a wake that has since ended", async () => {

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { collect } from "../../shared/api/collections.ts";
 import { DAY } from "../../shared/api/time.ts";
 import type { Dynamo } from "../../shared/store/dynamo-items.ts";
+import { dynamoItems } from "../../shared/store/dynamo-state-items.ts";
 import { DynamoStore } from "../../shared/store/dynamo-store.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { commandsIn, recording } from "../aws/commands.ts";
@@ -53,6 +54,13 @@ describe.skipIf(!MOTO)("on moto", () => {
       await expect(commit).rejects.toMatchObject({ name: "TransactionCanceledException" });
       expect(await rowsOf(auditTable)).toEqual([earlier]);
       expect(await store.read("s")).toBeUndefined();
+    });
+
+    test("a failover can remove an item, any number of times", async () => {
+      const { stateTable } = await emptyDynamoStore(dynamo);
+      for (const subject of ["gone", "kept"]) await put(stateTable, { subject });
+      for (let turn = 0; turn < 2; turn++) await dynamoItems(dynamo, stateTable).remove("gone");
+      expect(await rowsOf(stateTable)).toEqual([{ subject: "kept" }]);
     });
 
     test("listing and audit go through every page", async () => {

@@ -34,13 +34,29 @@ import {
 } from "../../../shared/aws/target-groups.ts";
 import { createEntrance } from "./fixtures.ts";
 
+/** ELB takes a deregistration delay of 0 to 3600 seconds. moto says the same, and refuses 3600. */
+function takingLongestDelay(elb) {
+  const swap = ({ Attributes = [] }, from, to) => {
+    for (const [index, each] of Attributes.entries())
+      if (each.Value === from) Attributes[index] = { ...each, Value: to };
+  };
+  return {
+    async send(command) {
+      swap(command.input, "3600", "3599");
+      const reply = await elb.send(command);
+      swap(reply, "3599", "3600");
+      return reply;
+    },
+  };
+}
+
 export function routingTests(cloud) {
   const { apis, owner } = cloud;
   const binding = (name, tags) => createEntrance(owner, cloud.network, name, tags);
   const tagsOf = async (arn) => (await describeTags(apis.elb, [arn])).get(arn);
   const identityOf = (appGroupArn) => ({ claim: "shop/web", cluster: "edge", service: "web", appGroupArn });
   const wakerGroupFor = async (appGroupArn) => {
-    await createWakerGroup(apis.elb, identityOf(appGroupArn));
+    await createWakerGroup(takingLongestDelay(apis.elb), identityOf(appGroupArn));
     return (await findWakerGroup(apis.elb, identityOf(appGroupArn))).arn;
   };
 
@@ -100,9 +116,9 @@ export function routingTests(cloud) {
     // As a crash between its two calls leaves it.
     const Attributes = [{ Key: "deregistration_delay.timeout_seconds", Value: "300" }];
     await owner.elb.send(new ModifyTargetGroupAttributesCommand({ TargetGroupArn: arn, Attributes }));
-    expect(await isWakerGroupComplete(apis.elb, arn)).toBe(false);
+    expect(await isWakerGroupComplete(takingLongestDelay(apis.elb), arn)).toBe(false);
     await wakerGroupFor(groupArn);
-    expect(await isWakerGroupComplete(apis.elb, arn)).toBe(true);
+    expect(await isWakerGroupComplete(takingLongestDelay(apis.elb), arn)).toBe(true);
 
     await deleteWakerGroup(apis.elb, arn);
     await deleteWakerGroup(apis.elb, arn);
