@@ -37,7 +37,7 @@ describe("in an account with 400 hosted zones", () => {
 
   function large() {
     const world = timedWorld();
-    const [web] = world.enrol(claim({ sleep: { after: "2m" } }), { capacity: "fargate", join: false });
+    const [web] = world.enrol(claim({ sleep: { after: "2m" } }), { targetType: "instance" });
     const { edge } = web.region;
     for (let zone = 0; zone < 400; zone++) edge.otherZones.set(`zone-${zone}`, zone === 7 ? 10_000 : 4);
     slowDown(world, ({ api }) => api === "route53", 200);

@@ -3,10 +3,14 @@ import { describe, expect, it } from "vitest";
 import { claimId } from "../../shared/api/claim.ts";
 import { loadClaims } from "../../shared/input/claim-file.ts";
 import { loadTrace, seriesFor } from "../../shared/input/trace-file.ts";
-import { replay } from "../../sim/replay.ts";
-import { InvariantChecker } from "../../sim/safety/invariants.ts";
-import { isWrite } from "../../sim/safety/writes.ts";
-import { reportOf } from "../../sim/savings.ts";
+import { bundled } from "./bundled.ts";
+
+const { replay, InvariantChecker, isWrite, reportOf } = await bundled(
+  "sim/replay.ts",
+  "sim/safety/invariants.ts",
+  "sim/safety/writes.ts",
+  "sim/savings.ts",
+);
 
 const DATA = process.env.EBB_TEST_DATA;
 
