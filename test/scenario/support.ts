@@ -2,8 +2,10 @@ import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { runScenario } from "../../sim/scenario/run.ts";
 import { loadScenario } from "../../sim/scenario/scenario-file.ts";
+import { bundled } from "../support/bundled.ts";
+
+const { runScenario } = await bundled("sim/scenario/run.ts");
 
 export const EXAMPLES = join(import.meta.dirname, "../../examples/scenarios");
 

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { claimId } from "../../shared/api/claim.ts";
 import { loadClaims } from "../../shared/input/claim-file.ts";
 import { loadTrace, seriesFor } from "../../shared/input/trace-file.ts";
-import { bundled } from "./bundled.ts";
+import { bundled } from "../support/bundled.ts";
 
 const { replay, InvariantChecker, isWrite, reportOf } = await bundled(
   "sim/replay.ts",
