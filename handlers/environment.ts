@@ -18,8 +18,17 @@ export const hubEnvironment = z.object({
 
 export const wakerEnvironment = z.object({
   EBB_SPOKE: text,
+  EBB_CONCURRENCY: count,
   EBB_HOLDS_PER_SPOKE: count,
   EBB_HOLDS_PER_SERVICE: count,
+  /** On loopback, for the container's health check. */
+  EBB_READY_PORT: count,
+});
+
+export const agentEnvironment = z.object({
+  EBB_VPC_ID: text,
+  EBB_WAKER_GROUP_ID: text,
+  EBB_LOAD_BALANCERS: text.transform((json): unknown => JSON.parse(json)).pipe(z.array(text)),
 });
 
 export const teardownEnvironment = z.object({ EBB_SPOKE: text, EBB_SETTLE: text });

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { account, type Refuse, rangeUpTo, region } from "./config-fields.ts";
+import { account, type Refuse, rangeUpTo, region, taggedImage } from "./config-fields.ts";
 import { hubSchema, standbyHub } from "./config-hub.ts";
 import { checkSpokeNetwork, existingVpcSchema, loadBalancerSchema, networkSchema } from "./config-network.ts";
 import { checkPlatformHub, platformSchema } from "./config-platform.ts";
@@ -14,6 +14,7 @@ export const PREFERRED_PRIORITIES = [
   { from: 49_000, to: 49_099 },
 ];
 
+export const DEFAULT_WAKER_TASKS = 2;
 const DEFAULT_CONCURRENCY = 20_000;
 
 // A limit that is left out makes way for those that are given.
@@ -23,7 +24,7 @@ const wakerLimits = z
       .int()
       .min(1)
       .max(10)
-      .default(2)
+      .default(DEFAULT_WAKER_TASKS)
       .describe("The least number of tasks that run while a claim is enforced here. It grows under load."),
     concurrency: z
       .int()
@@ -96,6 +97,9 @@ const spoke = z.strictObject({
   waker: wakerLimits
     .prefault({})
     .describe("The waker's size and limits. Each of its tasks takes an equal share of a limit."),
+  wakerImage: taggedImage
+    .optional()
+    .describe("An image that you built for linux/arm64 from `dist/waker`. By default the deployment builds one."),
 });
 
 const operations = z.strictObject({

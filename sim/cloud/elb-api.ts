@@ -158,6 +158,8 @@ function groupOperations(place: Place, elb: Elb): Operations {
       Targets = [],
     }: Sdk.RegisterTargetsCommandInput): Reply<Sdk.RegisterTargetsCommandOutput> {
       const group = byArn(TargetGroupArn);
+      // An earlier release's calls are replayed. Its function is not simulated.
+      if (group.settings.TargetType === "lambda") return {};
       if (group.settings.TargetType !== "ip")
         throw awsError("InvalidTargetException", "The group does not take addresses.");
       for (const { Id = "", Port = 0 } of Targets) register(place, elb, group, Id, Port);
@@ -221,7 +223,7 @@ export function elbApi(place: Place, elb: Elb): Operations {
     ...tagOperations(elb),
 
     DescribeLoadBalancers({
-      Names = [],
+      Names = [...elb.loadBalancers.values()].map(({ name }) => name),
     }: Sdk.DescribeLoadBalancersCommandInput): Reply<Sdk.DescribeLoadBalancersCommandOutput> {
       const named = Names.map((name) =>
         found(
@@ -230,10 +232,11 @@ export function elbApi(place: Place, elb: Elb): Operations {
         ),
       );
       return {
-        LoadBalancers: named.map(({ arn, name, dnsName }) => ({
+        LoadBalancers: named.map(({ arn, name, dnsName, securityGroups }) => ({
           LoadBalancerArn: arn,
           LoadBalancerName: name,
           DNSName: dnsName,
+          SecurityGroups: securityGroups,
         })),
       };
     },

@@ -1,5 +1,6 @@
 import { ApplicationAutoScalingClient } from "@aws-sdk/client-application-auto-scaling";
 import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
+import { CloudFrontClient } from "@aws-sdk/client-cloudfront";
 import { CloudTrailClient } from "@aws-sdk/client-cloudtrail";
 import { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
 import { EC2Client } from "@aws-sdk/client-ec2";
@@ -17,6 +18,7 @@ import { commandsIn, recording } from "./commands.ts";
 import { accountTests } from "./on-moto/accounts.ts";
 import { computeTests } from "./on-moto/compute.ts";
 import { createNetwork } from "./on-moto/fixtures.ts";
+import { ingressTests } from "./on-moto/ingress.ts";
 import { inspectionTests } from "./on-moto/inspection.ts";
 import { restoreRecordTests } from "./on-moto/restore-record.ts";
 import { routingTests } from "./on-moto/routing.ts";
@@ -34,6 +36,7 @@ const MOTO_LACKS = [
 const CLIENTS = {
   appScaling: ApplicationAutoScalingClient,
   autoScaling: AutoScalingClient,
+  cloudFront: CloudFrontClient,
   cloudTrail: CloudTrailClient,
   cloudWatch: CloudWatchClient,
   ec2: EC2Client,
@@ -64,6 +67,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   describe("compute", () => computeTests(cloud));
   describe("routing", () => routingTests(cloud));
   describe("the restore record", () => restoreRecordTests(cloud));
+  describe("the waker's ingress", () => ingressTests(cloud));
   describe("signals", () => signalTests(cloud));
   describe("inspection", () => inspectionTests(cloud));
   describe("accounts", () => accountTests(cloud));

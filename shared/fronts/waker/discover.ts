@@ -5,12 +5,14 @@ import { elbName, WAKER_PORTS } from "../../api/names.ts";
 import { isWakerPort, type ServiceView, type TargetGroupView } from "../../api/observed.ts";
 import { type Why, why } from "../../api/reasons.ts";
 import type { Binding, Discovery, WakerGroup } from "../../api/state.ts";
+import type { Elb } from "../../aws/apis.ts";
 import {
   describeListeners,
   describeQuotas,
   describeTags,
   idleTimeoutMs,
   isNetworkLoadBalancer,
+  listLoadBalancers,
 } from "../../aws/load-balancers.ts";
 import { flowDimensions } from "../../aws/metrics.ts";
 import { describeRules } from "../../aws/rules.ts";
@@ -57,7 +59,10 @@ async function findBinding(
     idleTimeoutMs(apis.elb, loadBalancerArn),
   ]);
   const settings = settingsOf(group, attributes?.["proxy_protocol_v2.enabled"] === "true");
-  const cannotJoin = whyCannotJoin(group, settings, tags.get(arn) ?? {});
+  const fromAnywhere =
+    attributes?.["preserve_client_ip.enabled"] === "true" &&
+    !(await listLoadBalancers(apis.elb)).find((each) => each.arn === loadBalancerArn)?.securityGroups.length;
+  const cannotJoin = whyCannotJoin(group, settings, tags.get(arn) ?? {}, fromAnywhere);
   const misplaced = placeProblem(group, loadBalancerArn, config);
   if (network && (cannotJoin ?? misplaced) && claim.spec.albIsOnlyDemand) return NOTHING;
 
@@ -73,11 +78,14 @@ async function findBinding(
 }
 
 /** Between deployments, only the rule names CodeDeploy's other target group: beside the live one, with no weight. */
-async function idleGroups({ apis }: DiscoveryRequest, bindings: Binding[]): Promise<AppGroup[]> {
+export async function idleGroups(
+  elb: Elb,
+  bindings: Pick<Binding, "groupArn" | "loadBalancerArn" | "containerPort">[],
+): Promise<AppGroup[]> {
   const found = new Map<string, AppGroup>();
   for (const { groupArn, loadBalancerArn, containerPort } of bindings) {
-    for (const listener of await describeListeners(apis.elb, loadBalancerArn)) {
-      const rules = (await describeRules(apis.elb, listener.arn)).filter((rule) => rule.groups.includes(groupArn));
+    for (const listener of await describeListeners(elb, loadBalancerArn)) {
+      const rules = (await describeRules(elb, listener.arn)).filter((rule) => rule.groups.includes(groupArn));
       for (const arn of rules.flatMap(({ groups }) => (groups.length === 2 ? groups : [])))
         found.set(arn, { arn, containerPort });
     }
@@ -95,7 +103,7 @@ async function findBindings(request: DiscoveryRequest): Promise<Found> {
     }
   };
   await add(request.service?.groups ?? []);
-  if (request.service?.controller === "CODE_DEPLOY") await add(await idleGroups(request, found.items));
+  if (request.service?.controller === "CODE_DEPLOY") await add(await idleGroups(request.apis.elb, found.items));
   return found;
 }
 
