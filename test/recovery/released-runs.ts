@@ -21,13 +21,7 @@ export const momentNamed = (name) => MOMENTS.find(({ moment }) => moment === nam
 function countIdsByKind(place) {
   const { newId } = place;
   const counts = { 16: 0, 17: 0 };
-  // That simulator made the target group after the load balancer, the listener and its default action.
-  const reordered = { 16: [4, 1, 2, 3], 17: [] };
-  place.newId = (length) => {
-    if (!(length in counts)) return newId(length);
-    const count = counts[length]++;
-    return (reordered[length][count] ?? count + 1).toString(16).padStart(length, "0");
-  };
+  place.newId = (length) => (length in counts ? (++counts[length]).toString(16).padStart(length, "0") : newId(length));
 }
 
 function provide(world, run, options) {
