@@ -413,19 +413,25 @@ export class InvariantChecker {
   /** The waker leaves a group that it is told to be in only as its task ends, or to take a dead task's address out. */
   #checkDeregistration({ input, region, must }: Write): void {
     const spoke = [...this.#world.controlPlane.spokes.values()].find((each) => each.region === region);
-    const [, workload] =
-      [...this.#world.workloads].find(
-        ([, each]) => each.region === region && this.history(each).attached.has(input.TargetGroupArn ?? ""),
-      ) ?? [];
+    const arn = input.TargetGroupArn ?? "";
+    const workload = [...this.#world.workloads.values()].find(
+      (each) => each.region === region && (each.group.arn === arn || this.history(each).attached.has(arn)),
+    );
     if (!workload) return;
+    const history = this.history(workload);
+    if (!history.attached.has(arn)) {
+      // A waker that could not read its table may have joined again. The requests that it held are the owner's loss.
+      if (history.switchedOff) this.exposed(workload);
+      return;
+    }
     const named = ({ id, port }: Target): boolean =>
       input.Targets?.some(({ Id, Port }) => Id === id && Port === port) ?? false;
-    const live = joinedTargets(region.elb.groups.get(input.TargetGroupArn ?? "")).filter(
+    const live = joinedTargets(region.elb.groups.get(arn)).filter(
       ({ id, state }) => state === "healthy" && spoke?.waker.running.some(({ address }) => address === id),
     );
     const emptied = live.length > 0 && live.every(named);
     const { late, since } = this.origins.get(input) ?? { late: false, since: this.#now };
-    const raced = late || Math.max(this.history(workload).changedAt.rules, this.history(workload).coversAt) > since;
+    const raced = late || Math.max(history.changedAt.rules, history.coversAt) > since;
     must(!emptied || hasHealthyTarget(workload) || raced, 2, "the waker was deregistered while it was wanted");
     if (emptied) this.exposed(workload);
   }

@@ -5,7 +5,7 @@ import { ANSWER_TIME_HEADER } from "../cloud/task.ts";
 import { SKEW_MS, type Struck } from "../faults/conditions.ts";
 import type { Workload } from "../workload.ts";
 import { type Exchange, ID_HEADER, idleTimeoutMs, isSafeToRepeat } from "./exchange.ts";
-import { isServing, isWakerInFront, joinedTargets, slowestRules, wakerGroups } from "./facts.ts";
+import { isServing, isWakerInFront, joinedTargets, slowestRules, wakerGroups, wakerRules } from "./facts.ts";
 import { DEPENDENCY_MS } from "./liveness.ts";
 import { type CheckedRun, RunChecker } from "./run-checker.ts";
 
@@ -36,7 +36,9 @@ export class Losses extends RunChecker {
       // A load balancer takes a while to find that a task which has died is unhealthy.
       const fronted =
         this.#hasLiveWaker(workload) && isWakerInFront(workload) && isWakerInFront(workload, slowestRules(workload));
-      if (fronted || isServing(workload)) history.exposedAt = undefined;
+      // A rule that was added for an emptied service may lead to a waker that has not started yet.
+      const misled = wakerRules(workload, slowestRules(workload)).length > 0 && !this.#hasLiveWaker(workload);
+      if (fronted || (isServing(workload) && !misled)) history.exposedAt = undefined;
     }
   }
 
