@@ -4,9 +4,9 @@ import { ControlPlane } from "../infra/control-plane/control-plane.ts";
 import { Spoke } from "../infra/spoke/spoke.ts";
 import { sum } from "../shared/api/collections.ts";
 import type { Location } from "../shared/api/names.ts";
-import { DAY, MINUTE, SECOND } from "../shared/api/time.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../shared/api/time.ts";
 import { loadTrace, type Trace } from "../shared/input/trace-file.ts";
-import { MONTH_MS } from "../shared/operate/prices.ts";
+import { DEFAULT_PRICES, MONTH_MS, spillPrice, taskHourPrice, WAKER_TASK } from "../shared/operate/prices.ts";
 import { noRequests, sendRequests } from "../sim/client.ts";
 import { World } from "../sim/world.ts";
 import { addServices, fleetConfig, spokeNames } from "./fleet/build.ts";
@@ -18,14 +18,12 @@ const SPOKES = spokeNames(3);
 const WARM_UP_MS = DAY / 2;
 const MEASURED_MS = DAY;
 const FUNCTION_GB = 0.5;
-// The simulated cover answers at once.
-const SPILL_MS = 300;
 // Lambda logs three lines of its own for each invocation. Audit entries are counted separately.
 const LOG_BYTES = 450;
 // Lambda keeps five long polls of 20 s open, and the bridge one.
 const IDLE_POLLS = (6 * MONTH_MS) / (20 * SECOND);
 // As if every counter were sent in every hour.
-const CUSTOM_METRICS = 8 + 3 * SPOKES.length;
+const CUSTOM_METRICS = 8 + 6 * SPOKES.length;
 // The bridge compares the table with the cluster this often, with a scan like the sweep's.
 const BRIDGE_SCAN_SHARE = 1 / 5;
 
@@ -81,14 +79,17 @@ function fixedCharges(): number {
 }
 
 /** Dollars so far for what is billed by use. */
-function spent(meter: FleetMeter, events: number): Record<string, number> {
-  const { reconcile, sweep, waker, spill } = meter.functions;
-  const run = ({ invocations, ms }: typeof spill): number =>
+function spent(world: World, meter: FleetMeter, events: number): Record<string, number> {
+  const { reconcile, sweep, agent } = meter.functions;
+  const wakerHours = sum([...world.controlPlane.spokes.values()], ({ waker }) => waker.compute.hours());
+  const run = ({ invocations, ms }: typeof agent): number =>
     invocations * (PRICE.invocation + (LOG_BYTES / 1e9) * PRICE.logGb) + (ms / SECOND) * FUNCTION_GB * PRICE.gbSecond;
   const { units, auditBytes } = meter.tables;
   return {
-    "Lambda: reconcile and sweep": run(reconcile) + run(sweep),
-    "Lambda: held requests": run(waker),
+    "Lambda: reconcile, sweep and agent": run(reconcile) + run(sweep) + run(agent),
+    "The wakers' tasks": wakerHours * taskHourPrice(DEFAULT_PRICES, WAKER_TASK),
+    // Each task reads a counter every second, which the simulator skips, and logs its metrics every minute.
+    "Their polls and logs": wakerHours * ((HOUR / SECOND) * PRICE.readUnit + (HOUR / MINUTE) * (LOG_BYTES / 1e9) * PRICE.logGb),
     DynamoDB: units.writes * PRICE.writeUnit + units.reads * (1 + BRIDGE_SCAN_SHARE) * PRICE.readUnit,
     "Audit trail: logged and stored": (auditBytes / 1e9) * (PRICE.logGb + PRICE.auditGb),
     // A message is sent, received and deleted.
@@ -96,7 +97,6 @@ function spent(meter: FleetMeter, events: number): Record<string, number> {
       (events + meter.callsTo(/PutEvents/)) * PRICE.event + 3 * (events + meter.messagesSent) * PRICE.queueRequest,
     "CloudWatch calls":
       meter.metricsRead * PRICE.metricRead + meter.callsTo(/cloudWatch (?!GetMetricData)/) * PRICE.cloudWatchCall,
-    spilled: run({ ...spill, ms: spill.ms + spill.invocations * SPILL_MS }),
   };
 }
 
@@ -125,16 +125,17 @@ async function measure(trace: Trace, spec: Spec, fixed: number): Promise<Record<
   world.controlPlane.bus.addRule({}, () => events++);
   const requests = drive(world, trace, spec);
   await world.runFor(WARM_UP_MS);
-  const before = spent(meter, events);
+  const before = spent(world, meter, events);
   const spilledBefore = requests.spilled;
   await world.runFor(MEASURED_MS);
 
   const months = MEASURED_MS / MONTH_MS;
-  const used = Object.entries(spent(meter, events)).map(([part, dollars]) => [
+  const used = Object.entries(spent(world, meter, events)).map(([part, dollars]) => [
     part,
     (dollars - (before[part] ?? 0)) / months,
   ]);
-  const { spilled, ...byUse } = Object.fromEntries(used) as Record<string, number>;
+  const spilled = (requests.spilled - spilledBefore) / months;
+  const byUse = Object.fromEntries(used) as Record<string, number>;
   const alarms = [...world.cloud.regions.values()].reduce((count, region) => count + region.alarms.all.size, 0);
   const parts = {
     "The services' alarms": alarms * PRICE.alarmMetric,
@@ -145,8 +146,8 @@ async function measure(trace: Trace, spec: Spec, fixed: number): Promise<Record<
   const rows = {
     ...parts,
     "Total (target 1.00)": total,
-    "Apart: spilled requests": spilled ?? 0,
-    "  how many": (requests.spilled - spilledBefore) / months,
+    "Apart: spilled requests": spillPrice(DEFAULT_PRICES, spilled),
+    "  how many": spilled,
   };
   return Object.fromEntries(
     Object.entries(rows).map(([row, value]) => [row, Number((value / SERVICES / SPOKES.length).toFixed(3))]),

@@ -19,7 +19,7 @@ interface Timing {
 
 const RUNS = 15;
 const NODE = process.env.EBB_NODE ?? process.execPath;
-const TARGETS_MS: Partial<Record<Lambda, number>> = { waker: 100, reconcile: 200, sweep: undefined };
+const TARGETS_MS: Partial<Record<Lambda, number>> = { reconcile: 200, sweep: undefined, agent: undefined };
 const HELP_TARGET_MS = 200;
 
 // Loading makes no call. Nothing listens on port 9.
@@ -28,9 +28,9 @@ const ENVIRONMENT = {
   AWS_ENDPOINT_URL: "http://127.0.0.1:9",
   AWS_EC2_METADATA_DISABLED: "true",
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
-  EBB_SPOKE: "eu-west-1",
-  EBB_HOLDS_PER_SPOKE: "60",
-  EBB_HOLDS_PER_SERVICE: "20",
+  EBB_VPC_ID: "vpc-0123456789abcdef0",
+  EBB_WAKER_GROUP_ID: "sg-0123456789abcdef0",
+  EBB_LOAD_BALANCERS: '["apps"]',
   EBB_STATE_TABLE: "state",
   EBB_AUDIT_TABLE: "audit",
   EBB_QUEUE_URL: "http://127.0.0.1:9/work",

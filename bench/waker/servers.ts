@@ -112,7 +112,9 @@ async function listening(server: Server, ports: Ports): Promise<Server> {
 
 function nginx(name: string, cores: string, servers: string): Server {
   const paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${folder};`);
-  const config = `daemon off; master_process off; pid ${folder}/${name}.pid;
+  // As root it would look for the group nobody, which Debian lacks.
+  const user = process.getuid?.() === 0 ? "user root;" : "";
+  const config = `${user} daemon off; master_process off; pid ${folder}/${name}.pid;
     events { worker_connections 16000; }
     http { access_log off; keepalive_requests 1000000000; ${paths.join(" ")} ${servers} }`;
   return new Server(cores, [programs.nginx, "-e", "stderr", "-c", scratchFile(`${name}.conf`, config)]);
