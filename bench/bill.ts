@@ -89,7 +89,8 @@ function spent(world: World, meter: FleetMeter, events: number): Record<string, 
     "Lambda: reconcile, sweep and agent": run(reconcile) + run(sweep) + run(agent),
     "The wakers' tasks": wakerHours * taskHourPrice(DEFAULT_PRICES, WAKER_TASK),
     // Each task reads a counter every second, which the simulator skips, and logs its metrics every minute.
-    "Their polls and logs": wakerHours * ((HOUR / SECOND) * PRICE.readUnit + (HOUR / MINUTE) * (LOG_BYTES / 1e9) * PRICE.logGb),
+    "Their polls and logs":
+      wakerHours * ((HOUR / SECOND) * PRICE.readUnit + (HOUR / MINUTE) * (LOG_BYTES / 1e9) * PRICE.logGb),
     DynamoDB: units.writes * PRICE.writeUnit + units.reads * (1 + BRIDGE_SCAN_SHARE) * PRICE.readUnit,
     "Audit trail: logged and stored": (auditBytes / 1e9) * (PRICE.logGb + PRICE.auditGb),
     // A message is sent, received and deleted.

@@ -22,7 +22,9 @@ function column(tally: Tally): Record<string, number> {
 
 const faults = Array.from({ length: CYCLES / IN_TURN.length }, () => IN_TURN).flat();
 const tallies = await runCycles(faults, SECOND);
-console.log("A POST a second to a service that spills, and in each cycle to one that holds (real sockets, simulated AWS):");
+console.log(
+  "A POST a second to a service that spills, and in each cycle to one that holds (real sockets, simulated AWS):",
+);
 printColumns({
   "no fault": column(tallies.none),
   "a waker task stopped": column(tallies.stopped),

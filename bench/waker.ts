@@ -21,6 +21,7 @@ const { leaveOneCore, NAME, startApplication, startCaddy, startNginx, startWaker
   "./waker/servers.ts"
 );
 
+const WARM_UP_REQUESTS = 30_000;
 const ROUNDS = 5;
 const ROUND_SECONDS = 3;
 const TIMED_REQUESTS = 3000;
@@ -36,13 +37,25 @@ const rounded = (value: number): number => Number(value.toFixed(2));
 function report(what: string, value: number, target?: { least: number } | { most: number }): void {
   const met = !target || ("least" in target ? value >= target.least : value <= target.most);
   const bound = target && ("least" in target ? `at least ${target.least}` : `at most ${target.most}`);
-  console.log(`${what.padEnd(72)}${String(rounded(value)).padStart(8)}${bound ? `  ${met ? "met" : "MISSED"}: ${bound}` : ""}`);
+  console.log(
+    `${what.padEnd(72)}${String(rounded(value)).padStart(8)}${bound ? `  ${met ? "met" : "MISSED"}: ${bound}` : ""}`,
+  );
   if (!met) process.exitCode = 1;
 }
 
-async function compare(path: keyof Ports, proxies: Record<"waker" | "Caddy" | "nginx", Server>, app: Server): Promise<void> {
-  const runs = Object.entries(proxies).map(([name, server]) => ({ name, server, rates: [] as number[], costs: [] as number[] }));
-  for (const { server } of runs) await wrk(server.ports[path], ROUND_SECONDS);
+async function compare(
+  path: keyof Ports,
+  proxies: Record<"waker" | "Caddy" | "nginx", Server>,
+  app: Server,
+): Promise<void> {
+  const runs = Object.entries(proxies).map(([name, server]) => ({
+    name,
+    server,
+    rates: [] as number[],
+    costs: [] as number[],
+  }));
+  for (const { server } of runs)
+    for (let sent = 0; sent < WARM_UP_REQUESTS; ) sent += (await wrk(server.ports[path], ROUND_SECONDS)).requests;
   for (let round = 0; round < ROUNDS; round++) {
     for (const { server, rates, costs } of runs) {
       const before = server.cpuMs;
@@ -52,7 +65,10 @@ async function compare(path: keyof Ports, proxies: Record<"waker" | "Caddy" | "n
       costs.push((1000 * (server.cpuMs - before)) / requests);
     }
   }
-  const [direct, ...proxied] = await timeAnswers([app.ports.task, ...runs.map(({ server }) => server.ports[path])], TIMED_REQUESTS);
+  const [direct, ...proxied] = await timeAnswers(
+    [app.ports.task, ...runs.map(({ server }) => server.ports[path])],
+    TIMED_REQUESTS,
+  );
   const columns = runs.map(({ name, rates, costs }, index) => ({
     name,
     rate: Math.round(percentile(0.5, rates)),
@@ -64,12 +80,18 @@ async function compare(path: keyof Ports, proxies: Record<"waker" | "Caddy" | "n
     Object.fromEntries(
       columns.map(({ name, rate, cost, added }) => [
         name,
-        { "requests a second, on 64 connections": rate, "µs of CPU for each": cost, "ms added at p95, one at a time": added },
+        {
+          "requests a second, on 64 connections": rate,
+          "µs of CPU for each": cost,
+          "ms added at p95, one at a time": added,
+        },
       ]),
     ),
   );
   const [waker, caddy] = columns;
-  report("The waker's requests a second, as a share of Caddy's", (waker?.rate ?? 0) / (caddy?.rate ?? 0), { least: 0.8 });
+  report("The waker's requests a second, as a share of Caddy's", (waker?.rate ?? 0) / (caddy?.rate ?? 0), {
+    least: 0.8,
+  });
   report("Its added ms at p95", waker?.added ?? Number.NaN, { most: 1 });
 }
 
@@ -143,7 +165,11 @@ async function upload(): Promise<void> {
 
 async function compareAll(app: Server): Promise<void> {
   const spill = [{ spoke: "warm", origin: `https://${LOOPBACK}:${app.ports.spill}`, host: NAME }];
-  const waker = await startWaker({ routes: { task: {}, spill: { spill } }, tasks: { task: app.ports.task }, limits: LIMITS });
+  const waker = await startWaker({
+    routes: { task: {}, spill: { spill } },
+    tasks: { task: app.ports.task },
+    limits: LIMITS,
+  });
   const proxies = { waker, Caddy: await startCaddy(app.ports), nginx: await startNginx(app.ports) };
   for (const path of ["task", "spill"] as const) await compare(path, proxies, app);
   for (const proxy of Object.values(proxies)) proxy.stop();

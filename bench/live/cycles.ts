@@ -111,7 +111,9 @@ class Cycles {
       },
     });
     this.#live = live;
-    this.#urls = Object.fromEntries(endpoints.flatMap(({ claim, spoke, url }) => (spoke === SLEEPER ? [[claim, url]] : [])));
+    this.#urls = Object.fromEntries(
+      endpoints.flatMap(({ claim, spoke, url }) => (spoke === SLEEPER ? [[claim, url]] : [])),
+    );
     for (const { alb, place } of live.world.cloud.regions.values()) {
       alb.onNoAnswer = ({ headers }, target) => {
         const [sent, killedAt] = [this.#sent[Number(headers[ID_HEADER]?.[0])], this.#killedAt.get(target.id)];
@@ -167,7 +169,8 @@ class Cycles {
 
   #allWaitForTheClock(): boolean {
     const held = new Set<number>();
-    for (const each of this.#live.network.inWaker) if (each.held) held.add(Number(each.exchange.head?.header(ID_HEADER)));
+    for (const each of this.#live.network.inWaker)
+      if (each.held) held.add(Number(each.exchange.head?.header(ID_HEADER)));
     if (![...this.#open].every((id) => held.has(id) || this.#sent[id]?.atApplication)) return false;
     for (const id of held) Object.assign(this.#sent[id] ?? {}, { wasHeld: true });
     return true;
@@ -179,7 +182,9 @@ class Cycles {
     const id = this.#sent.push(sent) - 1;
     this.#open.add(id);
     const answer = async (): Promise<Fate | undefined> => {
-      const outgoing = request(url, { method: "POST", agent: this.#agent, headers: { [ID_HEADER]: id } }).end(String(id));
+      const outgoing = request(url, { method: "POST", agent: this.#agent, headers: { [ID_HEADER]: id } }).end(
+        String(id),
+      );
       const [incoming] = (await once(outgoing, "response")) as [IncomingMessage];
       if ((await text(incoming)) === String(id) && incoming.statusCode === 200) return "served";
       return incoming.headers["retry-after"] && !sent.executed ? "refused" : undefined;

@@ -146,7 +146,11 @@ export async function startCaddy(app: Ports): Promise<Server> {
     // By default it keeps too few connections for this load, and would spend its time opening more.
     const transport = { protocol: "http", tls, compression: false, keep_alive: { max_idle_conns_per_host: 256 } };
     const handler = { handler: "reverse_proxy", upstreams: [{ dial: `${LOOPBACK}:${app[path]}` }], transport };
-    return { listen: [`${LOOPBACK}:${ports[path]}`], automatic_https: { disable: true }, routes: [{ handle: [handler] }] };
+    return {
+      listen: [`${LOOPBACK}:${ports[path]}`],
+      automatic_https: { disable: true },
+      routes: [{ handle: [handler] }],
+    };
   };
   const tls = { server_name: NAME, ca: { provider: "file", pem_files: [certFile] } };
   const config = {
@@ -155,7 +159,10 @@ export async function startCaddy(app: Ports): Promise<Server> {
     apps: { http: { servers: { task: proxy("task"), spill: proxy("spill", tls) } } },
   };
   const command = [programs.caddy, "run", "--config", scratchFile("caddy.json", JSON.stringify(config))];
-  return listening(new Server(PROXY_CORE, command, { env: { PATH: process.env.PATH, HOME: folder }, stdio: "ignore" }), ports);
+  return listening(
+    new Server(PROXY_CORE, command, { env: { PATH: process.env.PATH, HOME: folder }, stdio: "ignore" }),
+    ports,
+  );
 }
 
 export class WakerServer<Service extends string> extends Server<Record<Service, number>> {

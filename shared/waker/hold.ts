@@ -4,6 +4,9 @@ import type { Held, Limits } from "./limits.ts";
 import type { Targets } from "./targets.ts";
 
 const POLL_MS = SECOND;
+// Released all at once, thousands would each open a connection, and together outgrow the task's memory.
+const RELEASED_AT_ONCE = 200;
+const RELEASE_GAP_MS = 20;
 const SMALL_BODY_BYTES = 8192;
 
 function mayBeLarge(head: RequestHead | undefined): boolean {
@@ -23,6 +26,7 @@ export class Hold {
   readonly #targets: Targets;
   readonly #waiting = new Set<Waiting>();
   #polling = false;
+  #releasing = false;
 
   constructor(clock: Clock, limits: Limits, service: string, targets: Targets) {
     this.#clock = clock;
@@ -69,7 +73,14 @@ export class Hold {
     this.#polling = false;
   }
 
-  #releaseIfHealthy(): void {
-    if (this.#targets.known()?.length) for (const request of this.#waiting) request.release();
+  /** Oldest first. A request that comes back because no task took it waits for the next poll. */
+  async #releaseIfHealthy(): Promise<void> {
+    if (this.#releasing || !this.#targets.known()?.length) return;
+    this.#releasing = true;
+    for (const [index, request] of [...this.#waiting].entries()) {
+      if (index > 0 && index % RELEASED_AT_ONCE === 0) await this.#clock.sleep(RELEASE_GAP_MS);
+      if (this.#waiting.has(request)) request.release();
+    }
+    this.#releasing = false;
   }
 }

@@ -63,7 +63,15 @@ describe("ebb up", () => {
     // The simulated idle timeout passes five times over.
     const app = await recordingApp((_, response, body) => setTimeout(() => response.end(body), 300));
     const file = scratch()("claim.yaml", claim());
-    const up = await ebbUp("--claim", file, "--start-asleep", "--speed", "2000", "--app", `http://localhost:${app.port}/`);
+    const up = await ebbUp(
+      "--claim",
+      file,
+      "--start-asleep",
+      "--speed",
+      "2000",
+      "--app",
+      `http://localhost:${app.port}/`,
+    );
     const response = await fetch(`${up.lines[0].endpoints[0].url}/a?b`, { method: "POST", body: "hello" });
     expect([response.status, await response.text(), app.received[0].url]).toEqual([200, "hello", "/a?b"]);
     expect(await up.stop()).toEqual([0, null]);
@@ -75,7 +83,11 @@ describe("the flags of ebb up", () => {
 
   it("choose the load balancer, and an idle timeout that outlasts a wake", async () => {
     const { port } = await recordingApp();
-    const flags = [{ capacity: "ec2" }, { app: `tcp://127.0.0.1:${port}` }, { app: `https://127.0.0.1:${port}`, protocol: "grpc", idleTimeout: "60s" }];
+    const flags = [
+      { capacity: "ec2" },
+      { app: `tcp://127.0.0.1:${port}` },
+      { app: `https://127.0.0.1:${port}`, protocol: "grpc", idleTimeout: "60s" },
+    ];
     expect(await Promise.all(flags.map(parse))).toMatchObject([
       { services: { protocol: "http1", idleTimeout: "6m" }, app: undefined },
       { services: { loadBalancer: "nlb" }, app: { port, tls: false } },

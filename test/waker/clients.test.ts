@@ -48,7 +48,9 @@ it.skipIf(!CURL).each(WAYS)("curl's upload is %s", async (way) => {
   const service = await sleeper(way, { app });
   const body = Buffer.alloc(2_000_000, "ÿ\0a", "latin1");
   // It offers h2c, and at this size it waits for 100 Continue.
-  const { stdout } = await service.served(run(CURL, ["-q", "-fsS", "--http2", "--data-binary", "@-", service.url], body));
+  const { stdout } = await service.served(
+    run(CURL, ["-q", "-fsS", "--http2", "--data-binary", "@-", service.url], body),
+  );
   expect([stdout === body.toString("latin1"), "x-ebb-spilled-from" in app.received[0].headers]).toEqual([
     true,
     way === "spilled",

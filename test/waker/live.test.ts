@@ -67,7 +67,13 @@ const VERSIONS = {
         const { method, url, rawHeaders, headers } = incoming;
         const { status, answer } = examples[headers["x-id"]];
         const body = await bytesOf(incoming);
-        received[headers["x-id"]] = { method, url, headers: comparable(rawHeaders), body, trailers: incoming.rawTrailers };
+        received[headers["x-id"]] = {
+          method,
+          url,
+          headers: comparable(rawHeaders),
+          body,
+          trailers: incoming.rawTrailers,
+        };
         finish(response.writeHead(status, framed(answer)), answer);
       }),
     async call({ port }, { method, path, sent }, id) {
@@ -76,7 +82,12 @@ const VERSIONS = {
       finish(outgoing, sent);
       const [incoming] = await once(outgoing, "response");
       const body = await bytesOf(incoming);
-      return { status: incoming.statusCode, headers: comparable(incoming.rawHeaders), body, trailers: incoming.rawTrailers };
+      return {
+        status: incoming.statusCode,
+        headers: comparable(incoming.rawHeaders),
+        body,
+        trailers: incoming.rawTrailers,
+      };
     },
   },
   http2: {
@@ -89,7 +100,10 @@ const VERSIONS = {
       }),
     async call(service, { method, path, sent }, id) {
       const head = { ":method": method, ":path": path, ":authority": "shop.example", "x-id": id };
-      const stream = dialHttp2(service).request({ ...head, ...fieldsOf(sent.headers) }, { endStream: false, waitForTrailers: true });
+      const stream = dialHttp2(service).request(
+        { ...head, ...fieldsOf(sent.headers) },
+        { endStream: false, waitForTrailers: true },
+      );
       finishStream(stream, sent);
       const [[headers, , raw], rest] = await Promise.all([once(stream, "response"), readStream(stream)]);
       return { status: headers[":status"], headers: comparable(raw), ...rest };
@@ -139,7 +153,9 @@ describe.each(WAYS)("%s", (way) => {
     const [answers] = await service.served(Promise.all([all, buffer(split)]));
 
     const expected = [...bodies.map(([, body]) => body), large];
-    expect(answers.map(({ status, body }, at) => [status, body.equals(expected[at])])).toEqual(expected.map(() => [200, true]));
+    expect(answers.map(({ status, body }, at) => [status, body.equals(expected[at])])).toEqual(
+      expected.map(() => [200, true]),
+    );
     expect(app.received.find(({ url }) => url.includes("?"))).toMatchObject({
       url: "/?b=1&a&10=x",
       headers: {
@@ -195,11 +211,16 @@ describe("under load", () => {
   });
 
   it("a request past the limit is refused while the clock stands, and a client that gives up frees its place", async () => {
-    const service = await sleeper("held", { config: config({ "eu-west-1": { waker: { tasks: 1, holdsPerService: 2 } } }) });
+    const service = await sleeper("held", {
+      config: config({ "eu-west-1": { waker: { tasks: 1, holdsPerService: 2 } } }),
+    });
     const [leaver, stayer] = [dial(service, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\na"), send(service)];
     await until(() => service.held() === 2);
     await service.world.runFor(2 * SECOND);
-    expect(await send(service)).toMatchObject({ status: 503, headers: { "retry-after": expect.stringMatching(/^\d+$/) } });
+    expect(await send(service)).toMatchObject({
+      status: 503,
+      headers: { "retry-after": expect.stringMatching(/^\d+$/) },
+    });
     leaver.socket.destroy();
     await until(() => service.held() === 1);
     const next = send(service);

@@ -17,12 +17,12 @@ async function tlsApp(respond = undefined) {
   return { ...app, cover: coverAt(app) };
 }
 
-async function wakerFor({ tasks = [], concurrency = 100, ...route } = {}) {
+async function wakerFor({ tasks = [], concurrency = 1000, holds = 2, ...route } = {}) {
   const [clock, reports] = [new VirtualClock(1_000_000), []];
   const { waker, ports, destroy } = await startLoneWaker({
     routes: { web: route, other: route },
     tasks: () => tasks.map(({ port }) => port),
-    limits: { concurrency, holdsPerSpoke: 4, holdsPerService: 2 },
+    limits: { concurrency, holdsPerSpoke: 2 * holds, holdsPerService: holds },
     ...{ clock, ca: CERTIFICATE.cert, onReport: (cause) => reports.push(cause) },
   });
   onTestFinished(destroy);
@@ -43,9 +43,13 @@ describe("when the first destination fails", () => {
     const [first, second] = [await tlsApp(fail), await tlsApp()];
     const { call, reports } = await wakerFor({ spill: [first.cover, second.cover] });
     const answer = await call({ method });
-    expect([answer.status, answer.headers["retry-after"], first.received.length, second.received.length, reports]).toEqual(
-      [status, undefined, 1, repeats, ["SpillFailed"]],
-    );
+    expect([
+      answer.status,
+      answer.headers["retry-after"],
+      first.received.length,
+      second.received.length,
+      reports,
+    ]).toEqual([status, undefined, 1, repeats, ["SpillFailed"]]);
     expect([(await call({ method: "POST" })).status, first.received.length]).toEqual([200, 1]);
   });
 
@@ -125,6 +129,18 @@ describe("the waker itself", () => {
       [503, "57", "The service is starting. Try again in 57 seconds.\n"],
     ]);
     expect(reports).toEqual(["Request"]);
+  });
+
+  it("releases a crowd in parts", async () => {
+    const [tasks, task] = [[], await recordingApp()];
+    const { call, waker, clock } = await wakerFor({ tasks, holds: 210 });
+    const answers = Promise.all(Array.from({ length: 210 }, () => call()));
+    await until(() => waker.open === 210);
+    tasks.push(task);
+    await clock.runUntil(clock.now() + SECOND);
+    await until(() => waker.open === 10);
+    await clock.runUntil(clock.now() + SECOND);
+    expect(new Set((await answers).map(({ status }) => status))).toEqual(new Set([200]));
   });
 
   it("reaches a task that serves TLS with any certificate", async () => {
