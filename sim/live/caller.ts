@@ -1,7 +1,7 @@
 // A request on a real socket, in one form for both versions of HTTP.
 
-import { createServer, type IncomingMessage, ServerResponse } from "node:http";
-import { createServer as createHttp2Server, type ServerHttp2Stream } from "node:http2";
+import { createServer, type IncomingMessage, ServerResponse, STATUS_CODES } from "node:http";
+import { createServer as createHttp2Server, type Http2Stream, type ServerHttp2Stream } from "node:http2";
 import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { headerOf, MAX_HEAD_BYTES, pairsOf, type RawHeaders } from "../../shared/waker/proxy/headers.ts";
@@ -73,9 +73,21 @@ export function http1Body(message: IncomingMessage): Body {
   return { stream: message, trailers: () => (message.complete ? pairsOf(message.rawTrailers) : undefined) };
 }
 
-export function http2Body(stream: Parameters<typeof watchEnding>[0]): Body {
+export function http2Body(stream: Http2Stream): Body {
   const ending = watchEnding(stream);
   return { stream, trailers: () => (ending.complete ? pairsOf(ending.trailers) : undefined) };
+}
+
+/** For a stream that waits for trailers. */
+export function endStream(stream: Http2Stream, trailers: Pairs): void {
+  stream.once("wantTrailers", () => {
+    try {
+      withHeaders(trailers.flat(), (fields) => stream.sendTrailers(fields));
+    } catch (error) {
+      stream.destroy(error as Error);
+    }
+  });
+  stream.end();
 }
 
 function http1Caller(request: IncomingMessage, response: ServerResponse): Caller {
@@ -83,7 +95,7 @@ function http1Caller(request: IncomingMessage, response: ServerResponse): Caller
   return {
     ...{ version: 1, method, target, headers: pairsOf(rawHeaders), answer: response },
     body: hasBody(rawHeaders) ? http1Body(request) : undefined,
-    respond(status, headers, headOnly, statusText) {
+    respond(status, headers, headOnly, statusText = STATUS_CODES[status] ?? "") {
       response.writeHead(status, statusText, endToEnd(headers).flat());
       if (headOnly) response.end();
       else flushHead(response);
@@ -114,9 +126,7 @@ function http2Caller(stream: ServerHttp2Stream, raw: RawHeaders): Caller {
         stream.respond(head, { endStream: headOnly, waitForTrailers: !headOnly }),
       );
     },
-    end(trailers) {
-      stream.once("wantTrailers", () => withHeaders(trailers.flat(), (fields) => stream.sendTrailers(fields))).end();
-    },
+    end: (trailers) => endStream(stream, trailers),
     reset: () => stream.destroy(new Error("The answer broke off.")),
   };
 }

@@ -9,7 +9,7 @@ import { flushHead, headerLines, statusLine } from "../../shared/waker/proxy/htt
 import { sessionOptions, withHeaders } from "../../shared/waker/proxy/http2-message.ts";
 import { ignore, reset } from "../../shared/waker/proxy/sockets.ts";
 import { tunnel } from "../../shared/waker/proxy/tunnel.ts";
-import { type Body, type Caller, endToEnd, http1Body, http2Body, type Pairs, without } from "./caller.ts";
+import { type Body, type Caller, endStream, endToEnd, http1Body, http2Body, type Pairs, without } from "./caller.ts";
 import type { Flow } from "./flow.ts";
 import { LOOPBACK } from "./port.ts";
 
@@ -116,10 +116,7 @@ export function forwardHttp2(caller: Caller, port: number, flow: Flow): void {
     headOnly = (flags & constants.NGHTTP2_FLAG_END_STREAM) !== 0;
     passAnswer(caller, flow, { status: Number(head[":status"]), raw: rawAnswer ?? [], body: answer, headOnly });
   });
-  if (!body) return;
-  copy(body, stream, flow, (trailers) =>
-    stream.once("wantTrailers", () => withHeaders(trailers.flat(), (fields) => stream.sendTrailers(fields))).end(),
-  );
+  if (body) copy(body, stream, flow, (trailers) => endStream(stream, trailers));
 }
 
 export function forwardTcp(client: Socket, port: number, flow: Flow): void {

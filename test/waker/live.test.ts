@@ -2,6 +2,7 @@
 
 import { once } from "node:events";
 import { request } from "node:http";
+import { createSecureServer } from "node:http2";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -10,7 +11,7 @@ import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { ANSWER_TIME_HEADER } from "../../sim/cloud/task.ts";
 import { config } from "../support/world.ts";
 import { firstRequests, spilledLoad } from "./crowds.ts";
-import { dial, dialHttp2, HOST, http2App, httpApp, tcpApp, until } from "./proxy/support.ts";
+import { CERTIFICATE, dial, dialHttp2, HOST, http2App, httpApp, start, tcpApp, until } from "./proxy/support.ts";
 import { recordingApp, send, sleeper, WAYS, WEBSOCKET_REQUEST, webSocketApp } from "./support.ts";
 
 const text = (characters, maxLength) => fc.string({ unit: fc.constantFrom(...characters), maxLength });
@@ -301,6 +302,20 @@ describe("the load balancer", () => {
     app.response.end("late");
     expect(await answer).toMatchObject({ status: 200, body: Buffer.from("late") });
   });
+
+  it.each(["http1", "http2"])(
+    "does not pass off a broken %s answer as complete, from a server with TLS",
+    async (protocol) => {
+      const server = createSecureServer({ ...CERTIFICATE, allowHTTP1: true }, (_, response) => response.write("half"));
+      const app = await start(server, true);
+      const service = await sleeper("spilled", { app, services: { protocol } });
+      const stream = dialHttp2(service).request({ ":path": "/" });
+      const failed = once(stream, "error");
+      await once(stream, "data");
+      for (const socket of app.sockets) socket.destroy();
+      expect(await failed).toMatchObject([{ code: "ERR_HTTP2_STREAM_ERROR" }]);
+    },
+  );
 
   it("refuses a version of HTTP that the target group does not speak", async () => {
     expect((await send(await sleeper("held", { services: { protocol: "http2" } }))).status).toBe(464);
