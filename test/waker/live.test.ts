@@ -2,6 +2,7 @@
 
 import { once } from "node:events";
 import { request } from "node:http";
+import { createSecureServer } from "node:http2";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -10,7 +11,7 @@ import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { ANSWER_TIME_HEADER } from "../../sim/cloud/task.ts";
 import { config } from "../support/world.ts";
 import { firstRequests, spilledLoad } from "./crowds.ts";
-import { dial, dialHttp2, HOST, http2App, httpApp, tcpApp, until } from "./proxy/support.ts";
+import { CERTIFICATE, dial, dialHttp2, HOST, http2App, httpApp, start, tcpApp, until } from "./proxy/support.ts";
 import { recordingApp, send, sleeper, WAYS, WEBSOCKET_REQUEST, webSocketApp } from "./support.ts";
 
 const text = (characters, maxLength) => fc.string({ unit: fc.constantFrom(...characters), maxLength });
@@ -67,7 +68,13 @@ const VERSIONS = {
         const { method, url, rawHeaders, headers } = incoming;
         const { status, answer } = examples[headers["x-id"]];
         const body = await bytesOf(incoming);
-        received[headers["x-id"]] = { method, url, headers: comparable(rawHeaders), body, trailers: incoming.rawTrailers };
+        received[headers["x-id"]] = {
+          method,
+          url,
+          headers: comparable(rawHeaders),
+          body,
+          trailers: incoming.rawTrailers,
+        };
         finish(response.writeHead(status, framed(answer)), answer);
       }),
     async call({ port }, { method, path, sent }, id) {
@@ -76,7 +83,12 @@ const VERSIONS = {
       finish(outgoing, sent);
       const [incoming] = await once(outgoing, "response");
       const body = await bytesOf(incoming);
-      return { status: incoming.statusCode, headers: comparable(incoming.rawHeaders), body, trailers: incoming.rawTrailers };
+      return {
+        status: incoming.statusCode,
+        headers: comparable(incoming.rawHeaders),
+        body,
+        trailers: incoming.rawTrailers,
+      };
     },
   },
   http2: {
@@ -89,7 +101,10 @@ const VERSIONS = {
       }),
     async call(service, { method, path, sent }, id) {
       const head = { ":method": method, ":path": path, ":authority": "shop.example", "x-id": id };
-      const stream = dialHttp2(service).request({ ...head, ...fieldsOf(sent.headers) }, { endStream: false, waitForTrailers: true });
+      const stream = dialHttp2(service).request(
+        { ...head, ...fieldsOf(sent.headers) },
+        { endStream: false, waitForTrailers: true },
+      );
       finishStream(stream, sent);
       const [[headers, , raw], rest] = await Promise.all([once(stream, "response"), readStream(stream)]);
       return { status: headers[":status"], headers: comparable(raw), ...rest };
@@ -139,7 +154,9 @@ describe.each(WAYS)("%s", (way) => {
     const [answers] = await service.served(Promise.all([all, buffer(split)]));
 
     const expected = [...bodies.map(([, body]) => body), large];
-    expect(answers.map(({ status, body }, at) => [status, body.equals(expected[at])])).toEqual(expected.map(() => [200, true]));
+    expect(answers.map(({ status, body }, at) => [status, body.equals(expected[at])])).toEqual(
+      expected.map(() => [200, true]),
+    );
     expect(app.received.find(({ url }) => url.includes("?"))).toMatchObject({
       url: "/?b=1&a&10=x",
       headers: {
@@ -195,11 +212,16 @@ describe("under load", () => {
   });
 
   it("a request past the limit is refused while the clock stands, and a client that gives up frees its place", async () => {
-    const service = await sleeper("held", { config: config({ "eu-west-1": { waker: { tasks: 1, holdsPerService: 2 } } }) });
+    const service = await sleeper("held", {
+      config: config({ "eu-west-1": { waker: { tasks: 1, holdsPerService: 2 } } }),
+    });
     const [leaver, stayer] = [dial(service, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\na"), send(service)];
     await until(() => service.held() === 2);
     await service.world.runFor(2 * SECOND);
-    expect(await send(service)).toMatchObject({ status: 503, headers: { "retry-after": expect.stringMatching(/^\d+$/) } });
+    expect(await send(service)).toMatchObject({
+      status: 503,
+      headers: { "retry-after": expect.stringMatching(/^\d+$/) },
+    });
     leaver.socket.destroy();
     await until(() => service.held() === 1);
     const next = send(service);
@@ -280,6 +302,20 @@ describe("the load balancer", () => {
     app.response.end("late");
     expect(await answer).toMatchObject({ status: 200, body: Buffer.from("late") });
   });
+
+  it.each(["http1", "http2"])(
+    "does not pass off a broken %s answer as complete, from a server with TLS",
+    async (protocol) => {
+      const server = createSecureServer({ ...CERTIFICATE, allowHTTP1: true }, (_, response) => response.write("half"));
+      const app = await start(server, true);
+      const service = await sleeper("spilled", { app, services: { protocol } });
+      const stream = dialHttp2(service).request({ ":path": "/" });
+      const failed = once(stream, "error");
+      await once(stream, "data");
+      for (const socket of app.sockets) socket.destroy();
+      expect(await failed).toMatchObject([{ code: "ERR_HTTP2_STREAM_ERROR" }]);
+    },
+  );
 
   it("refuses a version of HTTP that the target group does not speak", async () => {
     expect((await send(await sleeper("held", { services: { protocol: "http2" } }))).status).toBe(464);
