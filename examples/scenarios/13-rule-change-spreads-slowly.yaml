@@ -8,5 +8,5 @@ steps:
   - { expect: { wakerInFront: true }, within: 30m }
   - { after: 10s, do: sendRequests }
   - { expect: { direct: 1, lost: 0 } }
-  - { expect: { desiredCount: 2, healthyTargets: 2 }, for: 1m45s }
+  - { expect: { phase: Diverting, desiredCount: 2, healthyTargets: 2 }, for: 1m45s }
   - { expect: { phase: Asleep, lost: 0 }, within: 40m }
