@@ -35,6 +35,7 @@ const LIFECYCLES = {
     sizing: { capacity: "fargate", requestsPerTask: 1.5 },
     before: [{ do: "setTraffic", requestsPerMinute: 1 }],
     asleep: [{ do: "setTraffic", requestsPerMinute: 0 }],
+    faultsFrom: "PutParameter",
   },
   // Behind a copied rule.
   selfWake: {

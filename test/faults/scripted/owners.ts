@@ -226,7 +226,7 @@ export const OWNERS = [
         firstHealthCheckMs: [SECOND, SECOND],
       });
       // The request's reports are lost, so the waker finds the hub overdue after 30 seconds.
-      script.inject({ do: "lostEvents", for: "35s" }, { do: "sendRequests" });
+      script.inject({ do: "lostEvents", for: "32s" }, { do: "sendRequests" });
       await script.runFor(28 * SECOND);
       script.inject({ do: "setCount", count: 0 });
       await script.runFor(6 * SECOND);
