@@ -76,7 +76,7 @@ class MemoryExchange implements Exchange {
   }
 
   #answer(response: HttpResponse): void {
-    if (this.closed) return response.connection?.cut();
+    if (this.closed) return void response.connection?.cut();
     this.response = response;
     this.onEnd();
   }

@@ -70,7 +70,7 @@ export const pricesSchema = z
           .describe(
             "An EKS cluster that ebb creates, with its nodes, NAT gateway, logs and backups. By default it is priced by its nodes.",
           ),
-        spoke: price.default(2).describe("A spoke's alarms and key."),
+        spoke: price.default(3.6).describe("A spoke's alarms and key, and its waker's metrics, logs and image."),
         wakerEndpoints: price
           .default(87.6)
           .describe(

@@ -124,7 +124,7 @@ spec:
                   properties:
                     policy:
                       default: Fixed
-                      description: Fixed sleeps after a set time; Adaptive learns when. The waker carries no WebSocket and no body over 1 MB.
+                      description: Fixed sleeps after a set time; Adaptive learns when.
                       type: string
                       enum:
                         - Fixed
@@ -149,10 +149,13 @@ spec:
                         - rule: "!(self.matches('^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != '') || [int('0' + self.find('[0-9]+d').replace('d', '')) * 86400 + int('0' + self.find('[0-9]+h').replace('h', '')) * 3600 + int('0' + self.find('[0-9]+m').replace('m', '')) * 60 + int('0' + self.find('[0-9]+s').replace('s', '')) * 1].all(total, total >= 60 && total <= 86400)"
                           message: is out of range. Choose from 1m to 1d.
                     belowConnections:
-                      description: Sleep only while the load balancer has fewer open connections than this, since an open WebSocket makes no requests. The count covers both sides of the whole load balancer, so allow for keep-alives and other services.
+                      description: Sleep only while the load balancer has fewer open connections than this, in place of ebb's own check for WebSockets and streams. The count covers both sides of the whole load balancer, so allow for keep-alives and other services.
                       type: integer
                       minimum: 1
                       maximum: 9007199254740991
+                    cutConnections:
+                      description: Sleep although WebSockets or streams may be open. They are cut when the tasks have drained.
+                      type: boolean
                 spill:
                   default: {}
                   type: object
@@ -167,8 +170,7 @@ spec:
                   type: object
                   properties:
                     hold:
-                      default: 55s
-                      description: How long a request waits for a wake before 503.
+                      description: How long a request waits for a wake before 503. By default it is as long as the load balancer's idle timeout allows, up to 5m.
                       type: string
                       maxLength: 28
                       x-kubernetes-validations:
@@ -217,7 +219,7 @@ spec:
                   type: boolean
                 albIsOnlyDemand:
                   default: false
-                  description: Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB can also reach the service.
+                  description: Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB that the waker cannot join can also reach the service.
                   type: boolean
                 keepAwake:
                   default: []
