@@ -188,7 +188,8 @@ export class Waker extends Construct {
       stopTimeout: Duration.millis(WAKER_STOP_TIMEOUT_MS),
       healthCheck: HEALTH_CHECK,
       logging: LogDriver.awsLogs({
-        logGroup: logGroup(this, "Logs", operations),
+        // Under the Lambda waker's id, so that an upgrade keeps its logs, which record each self-wake.
+        logGroup: logGroup(new Construct(this, "Handler"), "Logs", operations),
         streamPrefix: "waker",
         // An outage of CloudWatch Logs must not hold up requests.
         mode: AwsLogDriverMode.NON_BLOCKING,
