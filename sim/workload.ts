@@ -16,7 +16,7 @@ const WITH_BODY = ["POST", "PUT", "PATCH"];
  * The small application that every simulated task runs. It names its spoke, returns the body that is sent to `/echo`,
  * and answers `/status/404` and the like with that status.
  */
-export function builtInApplication(spoke: string, service: string): Application {
+function builtInApplication(spoke: string, service: string): Application {
   const greeting = Buffer.from(`${service}, served by ${spoke}\n`);
   const plain = { "content-type": ["text/plain; charset=utf-8"], [SERVED_BY_HEADER]: [spoke] };
   return ({ method, target, headers, body }) => {

@@ -8,7 +8,7 @@ const originSchema = z.object({
 });
 export type Origin = z.output<typeof originSchema>;
 
-export const protocolSchema = z.object({
+const protocolSchema = z.object({
   kind: z.enum(["http1", "http2", "grpc", "tcp"]),
   /** The load balancer speaks TLS to its targets. */
   tls: z.boolean(),

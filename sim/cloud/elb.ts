@@ -81,7 +81,7 @@ export function countHealthy(group: TargetGroup): void {
   group.healthyHosts.set([...group.targets].filter(({ state }) => state === "healthy").length);
 }
 
-export function isNetwork({ arn }: LoadBalancer): boolean {
+function isNetwork({ arn }: LoadBalancer): boolean {
   return arn.includes(":loadbalancer/net/");
 }
 

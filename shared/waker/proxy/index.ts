@@ -6,7 +6,7 @@ import type { Handlers, Network } from "../exchange.ts";
 import { Connector } from "./connector.ts";
 import { listen, type SocketListener, type SocketNetworkOptions } from "./listener.ts";
 
-export { type Certificate, selfSignedCertificate } from "./certificate.ts";
+export { selfSignedCertificate } from "./certificate.ts";
 export type { SocketListener, SocketNetworkOptions };
 
 export interface SocketNetwork extends Network {

@@ -57,7 +57,7 @@ export function http2App(onStream, { tls = undefined, ...options } = {}) {
 }
 
 /** Keeps what a socket receives, one character for each byte. */
-export function record(socket) {
+function record(socket) {
   const peer = {
     socket,
     text: "",
