@@ -2,14 +2,12 @@ import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { deregisterTargets } from "../../shared/aws/target-groups.ts";
 import { awsError } from "../../sim/cloud/api.ts";
-import { mayStayAwake } from "../../sim/faults/awake-reasons.ts";
-import { checkForDefects, comeToRest, runWhile } from "../../sim/faults/convergence.ts";
-import { Harness } from "../../sim/faults/harness.ts";
-import { fastClaim, fastWorld, SPOKES } from "../../sim/faults/testbed.ts";
 import { isWakerInFront, joinedTargets } from "../../sim/safety/facts.ts";
 import { isWrite } from "../../sim/safety/writes.ts";
+import { EU, US } from "./scripted/script.ts";
+import { simulation } from "./support.ts";
 
-const [EU, US] = SPOKES;
+const { checkForDefects, comeToRest, fastClaim, fastWorld, Harness, mayStayAwake, runWhile } = simulation;
 const SPILLING = { [EU]: [US], [US]: [] };
 
 const FRONTS = [
