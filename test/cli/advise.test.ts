@@ -63,7 +63,7 @@ describe("ebb advise", () => {
     expect(claimSchema.parse(unused.claim).metadata.name).toBe("unused-b-api");
     expect(claimSchema.parse(timer.claim).spec).toMatchObject({ mode: "Observe", sleep: { policy: "Adaptive" } });
     expect(busy).toMatchObject({ name: "busy", verdict: "leave", netSaving: -3, claim: null });
-    expect(netSaving).toBeCloseTo(unused.netSaving + timer.netSaving - 20 - 2 - 2 * 7.209);
+    expect(netSaving).toBeCloseTo(unused.netSaving + timer.netSaving - 20 - 3.6 - 2 * 7.209);
   });
 
   it("leaves alone a service that costs less than ebb", async () => {
@@ -107,7 +107,7 @@ describe("ebb advise", () => {
     expect(three.spill.map(({ pathCost }) => pathCost)).toEqual(new Array(3).fill(expect.closeTo(68.03 / 3)));
     expect(three.costs).toMatchObject({
       hub: 10,
-      spokes: 4,
+      spokes: 7.2,
       wakers: expect.closeTo(4 * 7.209),
       services: 6,
       spillPaths: expect.closeTo(68.03),
@@ -126,7 +126,7 @@ describe("ebb advise", () => {
     expect(usual.netSaving - usual.netSavingWithNewCluster).toBeCloseTo(412.82);
     expect(spot.computeSaving).toBeCloseTo(0.3 * usual.computeSaving);
     expect(cluster).toMatchObject({ netSaving: 0, services: [{ verdict: "leave", claim: null }] });
-    expect(cluster.services[0].reason).toContain("$439.24");
+    expect(cluster.services[0].reason).toContain("$440.84");
   });
 
   it("blames cold starts, and not the traffic, when they are why it leaves a service alone", async () => {

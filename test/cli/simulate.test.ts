@@ -47,9 +47,9 @@ describe("ebb simulate", () => {
     expect(report.idleRemoved).toBeCloseTo(1 - (report.computeHours - 1) / 17, 9);
     const price = capacity === "ec2" ? 0.096 : 0.04937;
     expect(report.computeSaving).toBeCloseTo(((18 - report.computeHours) * price * 730) / 6);
-    expect(report.costs).toMatchObject({ hub: 10, spokes: 2, services: 1, cluster: 0, spillPaths: 0 });
+    expect(report.costs).toMatchObject({ hub: 10, spokes: 3.6, services: 1, cluster: 0, spillPaths: 0 });
     expect(report.costs).toMatchObject({ wakers: expect.closeTo(2 * 7.209), requests: 0 });
-    expect(report.netSaving).toBeCloseTo(report.computeSaving - 13 - report.costs.wakers);
+    expect(report.netSaving).toBeCloseTo(report.computeSaving - 14.6 - report.costs.wakers);
     expect(report.requests.direct + report.requests.held + report.requests.refused).toBe(7200);
     const entries = readFileSync(file("audit.jsonl"), "utf8")
       .trimEnd()

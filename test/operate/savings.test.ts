@@ -136,11 +136,11 @@ describe("what ebb cost", () => {
     await world.runFor(HOUR);
     const withConfig = (config) => savings({ ...drivenInstallationOf(world), config }, { from: 0, to: world.now });
     const { total, bySpoke } = await withConfig(async () => loadConfig("examples/ebb.yaml"));
-    expect(monthly(total, 1)).toMatchObject({ hub: 10, cluster: 413, spokes: 269, spillPaths: 359, services: 2 });
+    expect(monthly(total, 1)).toMatchObject({ hub: 10, cluster: 413, spokes: 274, spillPaths: 359, services: 2 });
     expect([total.net, bySpoke[0].net + bySpoke[1].net]).toEqual([-total.ebbCost, expect.closeTo(total.net, 9)]);
 
     // The simulated spokes reach each other's origins without a private path.
-    expect(monthly((await report(world)).total, 1)).toMatchObject({ cluster: 0, spokes: 6, spillPaths: 0 });
+    expect(monthly((await report(world)).total, 1)).toMatchObject({ cluster: 0, spokes: 11, spillPaths: 0 });
     const unknown = await withConfig(() => Promise.reject(new InputError("There is no ebb.yaml.")));
     expect([monthly(unknown.total, 1).spillPaths, unknown.warnings]).toEqual([68, [expect.stringMatching(/--config/)]]);
   });
@@ -184,7 +184,7 @@ describe("the report", () => {
     world.remove("finance/web");
     await world.runFor(HOUR);
     const { total, byClaim, bySpoke, byNamespace } = await report(world, { from: 0 });
-    expect(total.ebbCost - total.costs.wakers).toBeCloseTo(((2 * (10 + 3 * 2 + 2) + 1) * HOUR) / MONTH_MS, 4);
+    expect(total.ebbCost - total.costs.wakers).toBeCloseTo(((2 * (10 + 3 * 3.6 + 2) + 1) * HOUR) / MONTH_MS, 4);
     for (const rows of [byClaim, bySpoke, byNamespace]) {
       expect(rows.map(({ saved }) => saved.dollars > 0)).toEqual([true, true]);
       expect(rows[0].net + rows[1].net).toBeCloseTo(total.net, 9);

@@ -104,6 +104,8 @@ test("an operator's week, through the real command, leaves the cloud as it was",
   expect(taskCounts()).toEqual([0, 2, 0]);
   expect((await ebb("restore")).spokes.map(({ outcome }) => outcome)).toEqual(["restored", "restored", "restored"]);
   excuseRestore(world);
+  // The command waits for one healthy task of each service, and the others start a little later.
+  await world.runFor(MINUTE / 2);
   for (const optIn of optIns) delete tagsOf(workloads, optIn)[optIn.key];
   expect(wholeCloud(world)).toEqual(atTheStart);
   await until(SATURDAY + 6 * HOUR);
