@@ -21,16 +21,18 @@ function isUnwanted({ appGroupArn, lambda }: WakerGroup, wanted: string[]): bool
 
 /**
  * A rule goes on matching for a while after it is deleted, so its group and the waker in it must stay that long. After
- * a lost table, a new record may know nothing of a rule that has only just gone.
+ * a lost table, a new record may know nothing of a rule that has only just gone. One whose call timed out may yet appear.
  */
 export function groupsSparedUntil(service: ServiceInstance, input: DecisionInput): number | undefined {
   const { state } = service;
-  const until = state.cycle.since + settleMs(service);
+  const { resource } = state.pendingWrites;
+  const isIn = (group: WakerGroup): boolean => attachedRoute(state, group.arn) !== undefined;
+  const lateRuleUntil =
+    resource?.answered === false && state.discovery?.wakerGroups.some(isIn) && resource.mayLandUntil;
+  const until = Math.max(state.cycle.since + settleMs(service), lateRuleUntil || 0);
   if (!isAwake(state) || input.now >= until) return undefined;
   const wanted = wantedGroups(service, input);
-  const toTidy = (group: WakerGroup): boolean =>
-    isUnwanted(group, wanted) || attachedRoute(state, group.arn) !== undefined;
-  return state.discovery?.wakerGroups.some(toTidy) ? until : undefined;
+  return state.discovery?.wakerGroups.some((group) => isUnwanted(group, wanted) || isIn(group)) ? until : undefined;
 }
 
 export function wakerGroupActions(service: ServiceInstance, input: DecisionInput): WakerAction[] {

@@ -75,6 +75,22 @@ export const LATE_WRITES = [
     },
   },
   {
+    name: "a rule lands long after its sleep was called off",
+    setUp: COPIED_RULE,
+    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "lateRuleUntil || 0", replace: "0" }],
+    breaks: /^rule 2: .* lost a GET with a 503/,
+    async run(script) {
+      const landRule = await script.defer("CreateRule", A_COPY);
+      script.inject({ do: "wake", for: "20m" });
+      await script.runFor(5 * MINUTE);
+      await script.untilSweep();
+      await script.runFor(SECOND);
+      script.inject({ do: "setTraffic", requestsPerMinute: 30 });
+      landRule();
+      await script.runFor(3 * MINUTE);
+    },
+  },
+  {
     name: "a late rule takes the place of one that is settling",
     setUp: COPIED_RULE,
     guards: [{ file: "shared/cycle/cycle.ts", find: "cycle.front.digest === digest", replace: "true" }],
