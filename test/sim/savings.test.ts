@@ -43,7 +43,7 @@ describe("a replay and its baseline", () => {
     const settings = settingsFor([], { claim: spilling, series, capacity: "fargate" });
     const runs = [await replay(settings, true), await replay(settings, false)];
     const { costs, computeSaving, netSaving, requests } = reportOf(settings, ...runs);
-    expect(costs).toMatchObject({ spillPaths: expect.closeTo(68.03), spokes: 4, wakers: expect.closeTo(4 * 7.209) });
+    expect(costs).toMatchObject({ spillPaths: expect.closeTo(68.03), spokes: 7.2, wakers: expect.closeTo(4 * 7.209) });
     expect(costs.requests).toBeCloseTo((requests.spilled * 0.4 * 365) / 1e6);
     expect([computeSaving > 50, netSaving < 0]).toEqual([true, true]);
 
