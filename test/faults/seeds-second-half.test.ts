@@ -1,3 +1,0 @@
-import { testSeeds } from "./support.ts";
-
-testSeeds(501, 1000);

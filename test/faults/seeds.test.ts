@@ -1,0 +1,4 @@
+import { testSeeds } from "./support.ts";
+
+// `npm run test:slow` runs more.
+testSeeds(1, 200);

@@ -1,0 +1,3 @@
+import { testSeeds } from "../faults/support.ts";
+
+testSeeds(201, 1000);
