@@ -289,8 +289,9 @@ describe("the handlers", () => {
     const upgrade = spoke.one("Custom::EbbUpgrade").id;
     expect(spoke.orders(spoke.one("AWS::ECS::Service").id, upgrade)).toBe(true);
     expect(spoke.orders(upgrade, spoke.one("AWS::IAM::Role", "SpokeRole").id)).toBe(true);
-    // With one of its ids, a resource of the Lambda waker would be changed before that.
-    expect(Object.keys(spoke.raw.Resources).filter((id) => id.startsWith("SpokeWakerHandler"))).toEqual([]);
+    // With one of its ids, a resource of the Lambda waker would be changed before that. Only its logs are kept.
+    const kept = Object.entries(spoke.raw.Resources).filter(([id]) => id.startsWith("SpokeWakerHandler"));
+    expect(kept.map(([, { Type }]) => Type)).toEqual(["AWS::Logs::LogGroup"]);
   });
 });
 
