@@ -27,7 +27,7 @@ const ROUND_SECONDS = 3;
 const TIMED_REQUESTS = 3000;
 const HELD = 10_000;
 const MB = Buffer.alloc(1e6, 0xa5);
-// One task's share of the defaults, had the owner set them so that it holds this many for one service.
+// Above the defaults, so that one task holds them all for one service.
 const LIMITS = { concurrency: 4 * HELD, holdsPerSpoke: 2 * HELD, holdsPerService: HELD };
 const PATHS = { task: "to a task", spill: "spilled in TLS" };
 
@@ -58,6 +58,8 @@ async function compare(
     for (let sent = 0; sent < WARM_UP_REQUESTS; ) sent += (await wrk(server.ports[path], ROUND_SECONDS)).requests;
   for (let round = 0; round < ROUNDS; round++) {
     for (const { server, rates, costs } of runs) {
+      // A proxy may have closed its idle connections while the others ran.
+      await wrk(server.ports[path], 1);
       const before = server.cpuMs;
       const { requests, failed } = await wrk(server.ports[path], ROUND_SECONDS);
       if (failed > 0) throw new Error(`${failed} requests failed.`);
@@ -155,11 +157,11 @@ async function upload(): Promise<void> {
     return waker.peakMb;
   };
   console.log();
-  const small = await peakAfter(200);
-  report("MB at most, in an upload of 200 MB", small);
+  const first = await peakAfter(1000);
+  report("MB at most, in an upload of 1 GB", first);
   const startedAt = performance.now();
-  report("  and in one of 1 GB", await peakAfter(1000), { most: Math.round(1.25 * small) });
-  report("  its MB a second", Math.round(1e6 / (performance.now() - startedAt)));
+  report("  and in one of 4 GB", await peakAfter(4000), { most: Math.round(1.25 * first) });
+  report("  its MB a second", Math.round(4e6 / (performance.now() - startedAt)));
   waker.stop();
 }
 
