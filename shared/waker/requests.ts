@@ -8,7 +8,7 @@ import { localName } from "../store/waker-store.ts";
 import type { WakerContext } from "./context.ts";
 import { type Deadline, deadlineOf, isIdempotent } from "./deadline.ts";
 import { Demand, report } from "./demand.ts";
-import type { Delivery, Destination, Exchange, ForwardOptions } from "./exchange.ts";
+import type { Delivery, Destination, Exchange, ForwardOptions, RequestHead } from "./exchange.ts";
 import { Hold } from "./hold.ts";
 import type { Limits } from "./limits.ts";
 import type { Pacer } from "./pacer.ts";
@@ -84,11 +84,15 @@ export class Requests {
   }
 
   /** Undefined when the request reached no application, or may safely be sent again. */
-  async #deliver(exchange: Exchange, deadline: Deadline): Promise<Delivery | undefined> {
+  #deliver(exchange: Exchange, deadline: Deadline): Promise<Delivery | undefined> {
     const route = this.#route();
     const { head } = exchange;
-    if (!head || route.spill.length === 0 || head.header(SPILLED_HEADER))
-      return this.#holdAndSend(exchange, deadline, "Request");
+    const spills = head && route.spill.length > 0 && !head.header(SPILLED_HEADER);
+    return spills ? this.#spill(exchange, head, deadline) : this.#holdAndSend(exchange, deadline, "Request");
+  }
+
+  async #spill(exchange: Exchange, head: RequestHead, deadline: Deadline): Promise<Delivery | undefined> {
+    const route = this.#route();
     if (this.#spiller.isSurge(route)) {
       this.#demand.raise(route.surgePerMinute === 0 ? "Request" : "Surge", head);
       const tasks = this.#targets.known();
@@ -126,11 +130,12 @@ export class Requests {
     return undefined;
   }
 
-  async #forward(exchange: Exchange, deadline: Deadline, to: Destination, options: ForwardOptions): Promise<Delivery> {
+  #forward(exchange: Exchange, deadline: Deadline, to: Destination, options: ForwardOptions): Promise<Delivery> {
+    const { addHeader, declines } = options;
     const now = this.#context.clock.now();
-    if (now >= deadline.sendBy) return { kind: "notSent", error: "no time is left for an answer" };
+    if (now >= deadline.sendBy) return Promise.resolve({ kind: "notSent", error: "no time is left for an answer" });
     const timeoutMs = deadline.answerBy && deadline.answerBy - now;
-    return exchange.forward(to, { ...options, timeoutMs, onStream: this.#streamBegan });
+    return exchange.forward(to, { addHeader, declines, timeoutMs, onStream: this.#streamBegan });
   }
 
   /** The hub then knows that a sleep could cut a connection to this service. */

@@ -54,7 +54,9 @@ export class Spiller {
     const avoided = ({ origin }: Origin): number =>
       Number(clock.now() < (this.#failedAt.get(origin) ?? -Infinity) + AVOID_FAILED_MS);
 
-    for (const cover of route.spill.toSorted((one, other) => avoided(one) - avoided(other))) {
+    const covers =
+      this.#failedAt.size === 0 ? route.spill : route.spill.toSorted((one, other) => avoided(one) - avoided(other));
+    for (const cover of covers) {
       let refusal: string | undefined;
       const declines: ForwardOptions["declines"] = (status, header) => {
         if (isGatewayFailure(status, header)) refusal = `its load balancer answered ${status}`;

@@ -2,7 +2,7 @@ import { createServer, IncomingMessage, type Server, ServerResponse } from "node
 import type { Socket } from "node:net";
 import type { Handlers } from "../exchange.ts";
 import type { Connector } from "./connector.ts";
-import { isForOrigin, MAX_HEAD_BYTES } from "./headers.ts";
+import { isForOrigin, isNamed, MAX_HEAD_BYTES } from "./headers.ts";
 import { type Http1Client, Http1Exchange } from "./http1-exchange.ts";
 import { framingOf, hasBody } from "./http1-message.ts";
 import { Http1Pool } from "./http1-pool.ts";
@@ -27,6 +27,11 @@ class Request extends IncomingMessage {
 
   set upgrade(offered: boolean) {
     this.offersUpgrade = offered;
+  }
+
+  /** Node fills `headers` for each request only to read Expect. All else here reads the raw ones. */
+  _addHeaderLine(name: string, value: string, headers: Record<string, string>): void {
+    if (isNamed(name, "expect")) headers.expect = value;
   }
 }
 
