@@ -9,7 +9,6 @@ spec:
   spokes:
     - { name: eu-west-1, cluster: apps, service: reports }
   sleep:
-    # While it sleeps, requests pass through a Lambda function: no WebSocket, and no body over 1 MB.
     policy: Fixed
     after: 30m
   wake:

@@ -11,7 +11,6 @@ spec:
     - { name: eu-west-1, cluster: apps, service: storefront, spillTo: [us-east-1] }
     - { name: ap-northeast-1, cluster: apps, service: storefront, spillTo: [us-east-1, eu-west-1] }
   sleep:
-    # While a spoke sleeps, its requests pass through a Lambda function: no WebSocket, and no body over 1 MB.
     policy: Fixed
     after: 15m
   spill:
