@@ -5,13 +5,14 @@ import { GetQueueUrlCommand } from "@aws-sdk/client-sqs";
 import { vi } from "vitest";
 import { serveLocally } from "../../cli/connect/local-server.ts";
 import { collect } from "../../shared/api/collections.ts";
-import { TAGS } from "../../shared/api/names.ts";
+import { TAGS, WAKER_PORTS } from "../../shared/api/names.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { alarmNames } from "../../shared/demand/index.ts";
+import { register } from "../../sim/cloud/registered-targets.ts";
 import { drivenInstallationOf } from "../../sim/installation.ts";
 import { addProvider } from "../../sim/workload.ts";
 import { ebbWith } from "../cli/support.ts";
-import { stopHub } from "../operate/spokes-support.ts";
+import { failWakerTable, stopHub } from "../operate/spokes-support.ts";
 import { claim, spoke } from "../support/world.ts";
 import {
   enrolBehindNetworkLoadBalancer,
@@ -62,6 +63,14 @@ async function stopHalfway(world, [waking, draining]) {
   });
 }
 
+/** Only a target shows that the waker was ever in this group. */
+function leaveWakerWithoutTable(world) {
+  const unclaimed = claim({ spokes: [spoke(EU, { service: "stray" })] }, { name: "stray" });
+  const [{ region, group }] = world.provide(unclaimed, () => ({ capacity: "fargate" }));
+  register(region.place, region.elb, group, "10.0.0.9", WAKER_PORTS.from);
+  failWakerTable(world, "ResourceNotFoundException");
+}
+
 /** Everything that IAM is asked while the real command does all that it can, with the least kind of person who may. */
 export async function recordCommands(config, queueArns) {
   const world = new RecordingWorld(config, queueArns);
@@ -103,6 +112,8 @@ export async function recordCommands(config, queueArns) {
     addProvider(workloads[0].region, "old", "old").group.tags[TAGS.desiredCapacity] = "1 in old";
     await as("auditor", ["restore --dry-run"]);
     await as("operator", ["restore"], 3);
+    leaveWakerWithoutTable(world);
+    await as("operator", [`restore --spoke ${EU}`]);
     return requests;
   } finally {
     await served.close();

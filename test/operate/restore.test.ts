@@ -15,6 +15,7 @@ import {
   addAlarm,
   addUntagged,
   excuseRestore,
+  failWakerTable,
   runRestore,
   stopHub,
   wholeCloud,
@@ -51,14 +52,6 @@ const wakerGroup = ({ region }) => [...region.elb.groups.values()].find(({ tags 
 const installed = (world) => world.controlPlane.spokes.get(EU);
 const attachedRoutes = async (world) =>
   (await installed(world).wakerStore.listRoutes()).filter(({ attachedAt }) => attachedAt !== undefined);
-
-function failWakerTable(
-  world,
-  name,
-  methods = ["listRoutes", "readRoute", "putRoute", "readChanges", "readOwnersCount"],
-) {
-  for (const method of methods) installed(world).wakerStore[method] = () => Promise.reject(awsError(name, "No."));
-}
 
 test("a service that its owner stopped in its sleep stays off, and the command names the minimum that is owed", async () => {
   const { world, web } = await abandoned("Asleep", {}, { ...FARGATE, tasks: 3, minTasks: 3 });

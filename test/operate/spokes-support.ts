@@ -99,3 +99,12 @@ export function addUntagged(world, spoke, cluster, service, options = {}) {
   delete workload.provider?.group.tags[TAGS.pool];
   return workload;
 }
+
+export function failWakerTable(
+  world,
+  name,
+  methods = ["listRoutes", "readRoute", "putRoute", "readChanges", "readOwnersCount"],
+) {
+  const { wakerStore } = world.controlPlane.spokes.get("eu-west-1");
+  for (const method of methods) wakerStore[method] = () => Promise.reject(awsError(name, "No."));
+}
