@@ -10,9 +10,9 @@ export interface Mutation extends Edit {
 }
 
 const REQUESTS = "shared/waker/requests.ts";
-const SEND = "exchange.forward(to, { ...options, timeoutMs, onStream: this.#streamBegan })";
+const SEND = "exchange.forward(to, { addHeader, declines, timeoutMs, onStream: this.#streamBegan })";
 const WAKER_SEND = { file: REQUESTS, find: `return ${SEND};` };
-const SEND_UNANSWERED = "await exchange.forward(to, { declines: () => true });";
+const SEND_UNANSWERED = "exchange.forward(to, { declines: () => true })";
 const EMPTY_ANSWER = 'exchange.reply({ status: 200, headers: {}, body: "" }); return { kind: "done" };';
 
 export const MUTATIONS: Mutation[] = [
@@ -109,9 +109,14 @@ export const MUTATIONS: Mutation[] = [
     name: "the waker sends every request twice",
     rule: 10,
     ...WAKER_SEND,
-    replace: `${SEND_UNANSWERED} return ${SEND};`,
+    replace: `return ${SEND_UNANSWERED}.then(() => ${SEND});`,
   },
-  { name: "the waker empties the answer", rule: 10, ...WAKER_SEND, replace: `${SEND_UNANSWERED} ${EMPTY_ANSWER}` },
+  {
+    name: "the waker empties the answer",
+    rule: 10,
+    ...WAKER_SEND,
+    replace: `return ${SEND_UNANSWERED}.then(() => { ${EMPTY_ANSWER} });`,
+  },
   {
     name: "the waker never wakes a service itself",
     rule: 9,
@@ -145,8 +150,8 @@ export const MUTATIONS: Mutation[] = [
     name: "the waker never spills",
     rule: 10,
     file: REQUESTS,
-    find: "route.spill.length === 0 ||",
-    replace: "true ||",
+    find: "route.spill.length > 0 &&",
+    replace: "false &&",
   },
   {
     name: "requests spill across residency zones",

@@ -85,7 +85,7 @@ describe("ebb simulate", () => {
         "--claim",
         file("bad.yaml", readFileSync("examples/claims/reports.yaml", "utf8").replace("after: 30m", "after: 15")),
       ],
-      /bad\.yaml:14: spec\.sleep\.after: "15" has no unit\. Write a duration/,
+      /bad\.yaml:13: spec\.sleep\.after: "15" has no unit\. Write a duration/,
     ],
     ["a negative count", (file) => ["--trace", file("bad.csv", TRACE.replace(",60", ",-6"))], /bad\.csv:2: .*-6/],
     [

@@ -67,7 +67,7 @@ export class RecordingWorld extends World {
       (name) =>
       (...args) => {
         this.#pending.push(...shadows.map((each) => each[name](...args).catch(() => undefined)));
-        return methods[name].apply(store, args);
+        return store[name](...args);
       };
     const names = Object.getOwnPropertyNames(methods).filter((name) => name !== "constructor" && name in shadows[0]);
     return Object.fromEntries(names.map((name) => [name, shadow(name)]));

@@ -130,8 +130,11 @@ describe("a write that lands after its worker lost the lease", () => {
     expect(world.violations.splice(0)).toContainEqual(expect.objectContaining({ rule: 5 }));
     expect(snapshot(web)).not.toEqual(before);
     await world.runFor(MINUTE + 2 * SECOND);
-    expect(snapshot(web)).toEqual(before);
+    // The waker stays in a group of ebb's for as long as another rule may land.
+    expect(snapshot(web)).toEqual(join ? before : { ...before, wakerTargets: expect.any(Array) });
     expect(world.audit[entries]).toMatchObject({ reason: "Repair" });
+    await world.runFor(15 * MINUTE);
+    expect(snapshot(web)).toEqual(before);
   });
 });
 

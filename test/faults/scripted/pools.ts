@@ -16,12 +16,12 @@ const minimum = (script) => script.workload().provider.group.minSize;
 const hosts = (script) => [...script.workload().provider.hosts.values()];
 const untilDrain = (script) => script.until("a drain", () => hosts(script).some(({ status }) => status === "DRAINING"));
 
-async function loseTableTwice(script) {
+async function loseTableTwice(script, awakeMs = 30 * SECOND) {
   await script.untilNoHosts();
   await script.runFor(MINUTE);
   const allowUntagging = script.intercept("DeleteTags", () => "refused");
   await script.wake();
-  await script.runFor(30 * SECOND);
+  await script.runFor(awakeMs);
   const { spokes } = script.harness.cluster.named("web")[0].claim.spec;
   script.inject({ do: "emptyTable" }, { do: "editClaim", spec: { spokes: spokes.slice(1) } });
   await script.runFor(8 * MINUTE);
@@ -197,7 +197,8 @@ export const POOLS = [
     async run(script) {
       await script.untilPhase("Asleep");
       script.unnameAlarms();
-      await loseTableTwice(script);
+      // By then the waker has left the group, and no route leads the hub to it.
+      await loseTableTwice(script, 55 * SECOND);
     },
   },
   {
