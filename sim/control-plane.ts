@@ -173,7 +173,11 @@ export class ControlPlane {
     region.trail.principals.set("restore", { role: "restore", session: RESTORE_FUNCTION });
     region.trail.principals.set("reconcile", { role: spokeRoleName(spoke.region), session: "reconcile" });
     cloud.clock.every(DAY, 0, () => cloud.clock.spawn(agent.invoke(KEEP_ALIVE).catch(() => undefined)));
-    installRestore(region, () => this.hubFor("restore").access(spoke), this.#tools("restore"));
+    installRestore(
+      region,
+      () => ({ ...this.hubFor("restore").access(spoke), clock: cloud.clock }),
+      this.#tools("restore"),
+    );
     this.spokes.set(spoke.name, { region, wakerStore, waker, agent });
   }
 
@@ -232,6 +236,7 @@ export class ControlPlane {
       cloudWatch: api("cloudWatch"),
       lambda: api("lambda"),
       ssm: api("ssm"),
+      sqs: api("sqs"),
       route53: api("route53"),
       accelerators: api("accelerators"),
       waf: api("waf"),

@@ -1,5 +1,4 @@
-import { TAGS, WAKER_SERVICE } from "../shared/api/names.ts";
-import { localName } from "../shared/store/waker-store.ts";
+import { localName, TAGS, WAKER_SERVICE } from "../shared/api/names.ts";
 import { awsError, type Call } from "./cloud/api.ts";
 import type { Cloud } from "./cloud/cloud.ts";
 import type { Region } from "./cloud/region.ts";

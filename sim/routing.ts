@@ -4,14 +4,14 @@ import type { Action, RuleCondition } from "@aws-sdk/client-elastic-load-balanci
 import { milliseconds } from "../shared/api/duration.ts";
 import { TAGS } from "../shared/api/names.ts";
 import { SECOND } from "./cloud/clock.ts";
-import { fixedResponse, forwardTo, groupsOf, type Listener, type Rule, type TargetGroup } from "./cloud/elb.ts";
+import { Elb, fixedResponse, forwardTo, groupsOf, type Listener, type Rule, type TargetGroup } from "./cloud/elb.ts";
 import type { Region } from "./cloud/region.ts";
 
 export const VPC_ID = "vpc-0123456789abcdef0";
 
 /** How requests reach a service, and how it is deployed. */
 export interface Shape {
-  loadBalancer?: "alb" | "nlb";
+  loadBalancer?: "alb" | "nlb" | "none";
   targetType?: "ip" | "instance";
   protocol?: "http1" | "http2" | "grpc";
   authenticate?: "oidc" | "cognito";
@@ -20,6 +20,10 @@ export interface Shape {
   idleTimeout?: string;
   /** Whether its target groups are opted in, so that the waker may join them. They are by default. */
   join?: boolean;
+}
+
+export function isRouted({ loadBalancer }: Shape): boolean {
+  return loadBalancer !== "none";
 }
 
 export interface Routing extends Shape {
@@ -63,11 +67,14 @@ export function shiftTraffic({ elb }: Region, listener: Listener, live: TargetGr
   );
 }
 
+/** Without a load balancer, the service gets routing that no API shows and no request reaches, to spare the checkers a case. */
 export function addRouting(
-  { elb, edge }: Region,
+  region: Region,
   name: string,
   routing: Routing,
 ): { listener: Listener; rule: Rule; group: TargetGroup; idle: TargetGroup | undefined } {
+  const { edge, place, metrics } = region;
+  const elb = routing.loadBalancer === "none" ? new Elb(place, metrics) : region.elb;
   const { authenticate, deployments = "rolling", join = true, rule: given = {} } = routing;
   const addGroup = (groupName: string): TargetGroup =>
     elb.addTargetGroup(groupName, groupSettings(routing), join ? { [TAGS.join]: "true" } : {});

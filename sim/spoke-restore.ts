@@ -3,7 +3,7 @@ import type { Powertools } from "../handlers/powertools.ts";
 import { type RestoreParts, restoreHandler } from "../handlers/restore.ts";
 import { type TeardownParts, teardownHandler } from "../handlers/teardown.ts";
 import { RESTORE_FUNCTION } from "../shared/api/names.ts";
-import { RESTORE_REQUESTS } from "../shared/api/restore-request.ts";
+import { QUEUE_ALARMS, RESTORE_REQUESTS } from "../shared/api/restore-request.ts";
 import { LambdaFunction } from "./cloud/lambda.ts";
 import type { Region } from "./cloud/region.ts";
 
@@ -13,9 +13,10 @@ export function installRestore(region: Region, parts: () => RestoreParts, tools:
     load: () => restoreHandler(parts(), tools),
   });
   region.functions.set(restore.arn, restore);
-  region.defaultBus.addRule(RESTORE_REQUESTS, ({ detail }) =>
-    region.place.clock.spawn(restore.invoke(detail).catch(() => undefined)),
-  );
+  for (const pattern of [RESTORE_REQUESTS, QUEUE_ALARMS])
+    region.defaultBus.addRule(pattern, ({ detail }) =>
+      region.place.clock.spawn(restore.invoke(detail).catch(() => undefined)),
+    );
 }
 
 /** What CloudFormation hears when it deletes the spoke's teardown resource. */

@@ -1,3 +1,4 @@
+import { milliseconds } from "../shared/api/duration.ts";
 import { digest, TAGS } from "../shared/api/names.ts";
 import type { Outcome, SendListener } from "./client.ts";
 import { CapacityProvider } from "./cloud/capacity-provider.ts";
@@ -7,7 +8,9 @@ import { splitTarget } from "./cloud/http.ts";
 import type { Region } from "./cloud/region.ts";
 import { Service } from "./cloud/service.ts";
 import { ScalableTarget } from "./cloud/target-tracking.ts";
-import { addRouting, type Routing, type Shape, shiftTraffic, VPC_ID } from "./routing.ts";
+import type { WorkQueue } from "./cloud/work-queue.ts";
+import { addRouting, isRouted, type Routing, type Shape, shiftTraffic, VPC_ID } from "./routing.ts";
+import { withCalls } from "./service-connect.ts";
 
 export const SERVED_BY_HEADER = "x-served-by";
 const WITH_BODY = ["POST", "PUT", "PATCH"];
@@ -58,6 +61,14 @@ export interface WorkloadSettings extends Partial<Sizing>, Routing {
   zones?: number;
   /** Its hosts have no capacity provider. */
   launchType?: "EC2";
+  /** The queue that it works on, how long a job takes, and whether a task protects itself meanwhile. */
+  queue?: string;
+  jobTime?: string;
+  protectsTasks?: boolean;
+  /** The services of its cluster that it calls through Service Connect. */
+  calls?: string[];
+  /** Others can call it that way. */
+  called?: boolean;
   /** Shares another workload's hosts. */
   provider?: CapacityProvider;
 }
@@ -74,6 +85,8 @@ export interface Workload {
   group: TargetGroup;
   host: string;
   shape: Shape;
+  queue: WorkQueue | undefined;
+  calls: string[];
   /** How many of its WebSockets have been cut. */
   connectionsCut: number;
   onSend?: SendListener;
@@ -114,7 +127,13 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
     (capacity === "ec2" ? addProvider(region, cluster, `${cluster}-${name}`, settings.zones) : undefined);
   if (settings.launchType) provider?.useLaunchType();
   if (provider) provider.group.maxSize = Math.max(provider.group.maxSize, 2 * maxTasks);
-  const application = settings.application ?? builtInApplication(spoke, name);
+  const application = withCalls(region, settings, settings.application ?? builtInApplication(spoke, name));
+  const { calls = [], called = false, jobTime = "10s", protectsTasks = false } = settings;
+  const reached = {
+    targetGroups: isRouted(settings) ? [group] : [],
+    healthCheck: !isRouted(settings),
+    serviceConnect: called || calls.length > 0 ? { serves: called } : undefined,
+  };
   const tags = { [TAGS.namespace]: namespace };
   const blueGreen = routing.idle && {
     by: settings.deployments === "codeDeploy" ? ("CODE_DEPLOY" as const) : ("ECS" as const),
@@ -126,7 +145,7 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   };
   const service = new Service(
     place,
-    { cluster, name, capacity: provider ?? region.fargate, targetGroups: [group], application, tags, blueGreen },
+    { cluster, name, capacity: provider ?? region.fargate, ...reached, application, tags, blueGreen },
     settings.tasks ?? minTasks,
   );
   const scaling = new ScalableTarget(place, service, {
@@ -141,10 +160,14 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   });
   region.services.set(`${cluster}/${name}`, service);
   region.scalableTargets.set(`service/${cluster}/${name}`, scaling);
+  const queue = settings.queue === undefined ? undefined : region.workQueue(settings.queue);
+  queue?.addWorker({ service, jobMs: milliseconds(jobTime), protectsTasks });
   const workload: Workload = {
     spoke,
     region,
     shape: settings,
+    queue,
+    calls,
     connectionsCut: 0,
     service,
     scaling,

@@ -9,6 +9,7 @@ import { recordKeys, type Store } from "../shared/store/store.ts";
 import { Cloud, type CloudSettings } from "./cloud/cloud.ts";
 import { ControlPlane } from "./control-plane.ts";
 import { Network } from "./network.ts";
+import { isRouted } from "./routing.ts";
 import { addWorkload, SIMULATED_VPC, type Workload, type WorkloadSettings } from "./workload.ts";
 
 const HUB = { account: "100000000000", region: "us-east-1" };
@@ -63,17 +64,25 @@ export class World {
     const spoke = this.spoke(settings.spoke);
     const workload = addWorkload(this.cloud.region(spoke.account, spoke.region), settings);
     const { name, dnsName } = workload.listener.loadBalancer;
-    if (!spoke.loadBalancers.some((each) => each.name === name))
+    if (isRouted(settings) && !spoke.loadBalancers.some((each) => each.name === name))
       spoke.loadBalancers.push({ name, origin: `https://${dnsName}` });
     this.workloads.set(serviceKey({ ...settings, name: settings.spoke }), workload);
     return workload;
   }
 
-  /** Creates whichever of the claim's services and alarms do not exist yet. Returns the services in its order. */
+  /** Creates whichever of the claim's services, queues and alarms do not exist yet. Returns the services in its order. */
   provide(claim: CapacityClaim, optionsFor: (spoke: string) => WorkloadOptions = () => ({})): Workload[] {
     return claim.spec.spokes.map(({ name, cluster, service }) => {
-      const settings = { ...optionsFor(name), spoke: name, cluster, service, namespace: claim.metadata.namespace };
+      const settings = {
+        queue: claim.spec.queues?.[0]?.name,
+        ...optionsFor(name),
+        spoke: name,
+        cluster,
+        service,
+        namespace: claim.metadata.namespace,
+      };
       const workload = this.workloads.get(serviceKey({ name, cluster, service })) ?? this.addWorkload(settings);
+      for (const queue of claim.spec.queues ?? []) workload.region.workQueue(queue.name);
       const { alarms } = workload.region;
       for (const alarm of busyAlarmsIn(claim.spec, name)) if (!alarms.all.has(alarm)) alarms.setState(alarm, "OK");
       return workload;

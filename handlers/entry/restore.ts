@@ -5,6 +5,7 @@ import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import { WAKER_TABLE } from "../../shared/api/names.ts";
+import { systemClock } from "../../shared/api/time.ts";
 import { timeouts } from "../../shared/aws/client-settings.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { powertools } from "../powertools.ts";
@@ -17,6 +18,7 @@ export const handler = restoreHandler(
     appScaling: new ApplicationAutoScalingClient(timeouts()),
     elb: new ElasticLoadBalancingV2Client(timeouts()),
     ssm: new SSMClient(timeouts()),
+    clock: systemClock,
     wakerStore: new DynamoWakerStore(new DynamoDBClient({ ...timeouts(), maxAttempts: 1 }), WAKER_TABLE),
   },
   powertools("restore"),

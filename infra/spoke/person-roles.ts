@@ -20,7 +20,6 @@ import {
 const AUDITOR_READS = [
   ...PREFLIGHT_READS,
   "ecs:DescribeContainerInstances",
-  "ecs:DescribeTaskDefinition",
   "ecs:ListClusters",
   "ecs:ListContainerInstances",
   "ecs:ListServices",

@@ -3,14 +3,15 @@ import { Rule, RuleTargetInput } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
 import { Construct } from "constructs";
 import type { Operations } from "../../shared/api/config.ts";
+import type { EventPattern } from "../../shared/api/events.ts";
 import { RESTORE_TIMEOUT_MS } from "../../shared/api/limits.ts";
 import { type Location, RESTORE_FUNCTION } from "../../shared/api/names.ts";
-import { RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
+import { QUEUE_ALARMS, RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
 import { HandlerFunction } from "../common/handler-function.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allow } from "../common/statements.ts";
 import { restoreDesiredCapacity, spokeResources } from "./spoke-role.ts";
-import { anyGroupArns, readOwnersStops, scaleAnyService, useRestoreRecords } from "./statements.ts";
+import { anyGroupArns, onItems, readOwnersStops, scaleAnyService, useRestoreRecords } from "./statements.ts";
 
 const READS = [
   "ecs:DescribeContainerInstances",
@@ -39,6 +40,7 @@ export class RestoreFunction extends Construct {
       statements: [
         allow("Observe", READS, ["*"], { StringEquals: { "aws:RequestedRegion": spoke.region } }),
         readOwnersStops(spoke),
+        onItems("RecordSelfWakes", spoke, "PutItem", "selfWake"),
         useRestoreRecords(spoke, "GetParameters"),
         ...scaleAnyService(spoke),
         allow("LeaveUntaggedGroups", ["elasticloadbalancing:DeregisterTargets"], anyGroupArns(spoke)),
@@ -48,20 +50,25 @@ export class RestoreFunction extends Construct {
       ],
       options: {
         functionName: RESTORE_FUNCTION,
-        description: "Wakes a service that lost its opt-in tag while ebb had it asleep, and starts hosts for the waker",
+        description:
+          "Wakes what the hub and the waker cannot: a service that lost its opt-in tag or has no waker in front, and hosts",
         ...noRetries,
       },
     });
     acknowledge(handler.role, {
       "AwsSolutions-IAM5": "It is for services that have lost their tag, so its own code confines the writes.",
     });
-    const { source, "detail-type": detailType } = RESTORE_REQUESTS;
     const event = RuleTargetInput.fromEventPath("$.detail");
-    new Rule(this, "FromWaker", {
-      description: "Passes on the request of a waker that may not wake a service itself",
-      // The default bus may also receive other accounts' events.
-      eventPattern: { source, detailType, account: [spoke.account], region: [spoke.region] },
-      targets: [new LambdaFunction(handler.function, { event, ...noRetries })],
-    });
+    const passOn = (id: string, description: string, pattern: EventPattern | typeof QUEUE_ALARMS): Rule => {
+      const { source, "detail-type": detailType, detail } = pattern;
+      return new Rule(this, id, {
+        description,
+        // The default bus may also receive other accounts' events.
+        eventPattern: { source, detailType, detail, account: [spoke.account], region: [spoke.region] },
+        targets: [new LambdaFunction(handler.function, { event, ...noRetries })],
+      });
+    };
+    passOn("FromWaker", "Passes on the request of a waker that may not wake a service itself", RESTORE_REQUESTS);
+    passOn("FromQueue", "Wakes a worker whose messages the hub has not noticed", QUEUE_ALARMS);
   }
 }

@@ -46,6 +46,7 @@ const SWEEP_READS = [
 export const PREFLIGHT_READS = [
   ...SWEEP_READS,
   "ecs:DescribeCapacityProviders",
+  "ecs:DescribeTaskDefinition",
   "autoscaling:DescribeAutoScalingGroups",
   "application-autoscaling:DescribeScalingPolicies",
   "application-autoscaling:ListTagsForResource",
@@ -57,6 +58,7 @@ export const PREFLIGHT_READS = [
   "elasticloadbalancing:DescribeTargetHealth",
   "elasticloadbalancing:GetLoadBalancerWebACL",
   "cloudwatch:ListMetrics",
+  "sqs:GetQueueUrl",
   "wafv2:GetWebACL",
   "wafv2:GetWebACLForResource",
 ];

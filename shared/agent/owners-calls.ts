@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { COUNT_SET, type CountDetail, WAKER_SOURCE } from "../api/events.ts";
-import { lastSegment, RESTORE_FUNCTION, spokeRoleName, WAKER_SERVICE, wakerRoleName } from "../api/names.ts";
+import { lastSegment, localName, RESTORE_FUNCTION, spokeRoleName, WAKER_SERVICE, wakerRoleName } from "../api/names.ts";
 import { publish } from "../aws/events.ts";
-import { localName } from "../store/waker-store.ts";
 import type { AgentContext } from "./context.ts";
 
 const callSchema = z.object({

@@ -129,7 +129,12 @@ export const commonFields = z.strictObject({
     .max(20)
     .default([])
     .describe(
-      "Claims in the namespace that wake first and sleep last, in the same spoke or else in their first. This service starts once they serve, or after 5 minutes, so its first request usually gets 503. A claim that does not exist is ignored, with a warning.",
+      "Claims in the namespace that this service calls, in the same spoke or else in their first. They wake with it and sleep after it, and the waker holds its requests until they serve, for up to 5 minutes. Calls that Service Connect counts need not be listed. A claim that does not exist is ignored, with a warning.",
+    ),
+  environment: claimName
+    .optional()
+    .describe(
+      "Claims in the namespace with the same environment sleep and wake as a whole, in each spoke. Services that others can call without a load balancer go to sleep last.",
     ),
   probes: z.array(probeSchema).max(20).default([]).describe("Monitors whose requests are not demand."),
   asleepAlarm: z
@@ -140,7 +145,7 @@ export const commonFields = z.strictObject({
     .boolean()
     .default(false)
     .describe(
-      "Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB that the waker cannot join can also reach the service.",
+      "Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB that the waker cannot join can also reach the service. ebb then does not look for its callers.",
     ),
 });
 
@@ -175,6 +180,11 @@ export function claimId(claim: Pick<CapacityClaim, "metadata">): string {
 
 export function dependencyIds(claim: CapacityClaim): string[] {
   return claim.spec.dependsOn.map((name) => `${claim.metadata.namespace}/${name}`);
+}
+
+/** `namespace/environment`. */
+export function environmentId({ metadata, spec }: CapacityClaim): string | undefined {
+  return spec.environment && `${metadata.namespace}/${spec.environment}`;
 }
 
 export function warmFloor(spec: ClaimSpec): number {

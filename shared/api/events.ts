@@ -89,7 +89,7 @@ const claimIdSchema = z.string().refine(
   { error: "is not namespace/name." },
 );
 
-/** `Stream` wakes nothing. Only the Lambda waker of an earlier release sends `ResponseTooLarge`. */
+/** `Stream` wakes nothing, and `Message` comes from the hub's own poll of a queue. Only the Lambda waker of an earlier release sends `ResponseTooLarge`. */
 export const demandCauseSchema = z.enum([
   "Request",
   "Surge",
@@ -98,6 +98,7 @@ export const demandCauseSchema = z.enum([
   "Evicted",
   "Unhealthy",
   "Stream",
+  "Message",
   "ResponseTooLarge",
 ]);
 export type DemandCause = z.output<typeof demandCauseSchema>;

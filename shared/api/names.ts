@@ -58,6 +58,16 @@ export interface ServiceName {
   service: string;
 }
 
+/** Identifies a service within its spoke. */
+export function localName({ cluster, service }: ServiceName): string {
+  return `${cluster}/${service}`;
+}
+
+export function fromLocalName(name: string): ServiceName {
+  const [cluster = "", service = ""] = name.split("/");
+  return { cluster, service };
+}
+
 export function isWakerService({ cluster, service }: ServiceName): boolean {
   return cluster === WAKER_SERVICE.cluster && service === WAKER_SERVICE.service;
 }
@@ -117,6 +127,9 @@ export function wakerGroupName(claim: string, { cluster, service }: ServiceName,
 
 // The sweep needs every service's names each minute.
 const serviceDigests = new Map<string, string>();
+
+/** The kind of alarm that says that a service's queues have messages waiting. */
+export const QUEUE_ALARM = "backlog";
 
 /** `kind` is such as `idle`, `demand` or `asleep`. */
 export function alarmName(claim: string, { cluster, service }: ServiceName, kind: string): string {

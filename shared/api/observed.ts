@@ -1,6 +1,8 @@
 import { type ServiceName, WAKER_PORTS } from "./names.ts";
 import type { Suspension } from "./state.ts";
 
+export const SERVICE_CONNECT = "Service Connect";
+
 /** What AWS said, in ebb's terms. Adapters produce these and decisions read them. */
 export interface ServiceView {
   arn: string;
@@ -30,6 +32,8 @@ export interface ServiceView {
   groups: { arn: string; containerPort: number }[];
   /** Ways to call it that pass no target group. */
   otherIngress: string[];
+  /** Its namespace, and the discovery names under which others can call it there. */
+  serviceConnect?: { namespace: string | undefined; names: string[] };
 }
 
 export interface ScalingView {
@@ -168,6 +172,15 @@ export interface Traffic {
 export interface RequestHistory {
   start: number;
   counts: number[];
+}
+
+/** A queue's messages by the minute, from `start` up to the minute under way. */
+export interface QueueFlow {
+  start: number;
+  sent: number[];
+  received: number[];
+  deleted: number[];
+  inFlight: number[];
 }
 
 export interface GroupView {

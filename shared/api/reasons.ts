@@ -12,9 +12,11 @@ const PREFLIGHT = {
   SpokeOutdated:
     "The spoke's role may not use the restore record in Parameter Store. Deploy the spoke's stack from the hub's release.",
   UnsupportedService: "The service is a daemon, or has an external deployment controller. Remove it from the claim.",
-  NoLoadBalancer: "No load balancer that ebb.yaml lists sends the service traffic. Add its load balancer to the spoke.",
+  NoLoadBalancer:
+    "No load balancer that ebb.yaml lists sends the service traffic. Add its load balancer to the spoke. A service that has none needs `queues`, a caller or an `environment` to wake it.",
+  QueueNotFound: "A queue in `queues` is not in the spoke's account and region, or its policy shuts ebb out.",
   UncountedCallers:
-    "The service can be called without passing the load balancer. If nothing calls it that way, set `albIsOnlyDemand`.",
+    "The service can be called without passing the load balancer. ebb has seen no caller through Service Connect, and cannot see other kinds. Name the service in its callers' `dependsOn`. If that covers them all, or there are none, set `albIsOnlyDemand`.",
   RuleNotCopyable:
     "The waker cannot join its target group, and its listener rule uses OIDC or splits traffic, so it cannot be copied either. The message says what would let the waker join.",
   NoRulePriority:
@@ -46,6 +48,8 @@ const STAYS_AWAKE = {
   CoverAtCapacity: "The spoke that would take its requests may not grow enough. Raise that spoke's scaling maximum.",
   OpenConnections:
     "A WebSocket, a stream or a long request is open, or may be. To sleep all the same, set `sleep.cutConnections`. It also applies from `sleep.belowConnections` connections up.",
+  MessageStuck:
+    "A queue's messages are received again and again, and none is deleted. Give the queue a dead-letter queue, or repair the worker.",
   SleepBudget: "It is waiting its turn under `limits.sleepsPerMinute`.",
   Flapping: "Its last three sleeps were short, so it stays awake for a while. A longer `sleep.after` may suit it.",
   FleetSilent: "Far more services are idle than is usual at this hour. Check that clients can reach you.",
@@ -53,7 +57,7 @@ const STAYS_AWAKE = {
 };
 
 const SLEEPS = {
-  Idle: "No request came in all of `sleep.after`.",
+  Idle: "No request or message came in all of `sleep.after`.",
   LightTraffic: "Its traffic is light enough to spill to another spoke.",
   Unlikely: "The Adaptive policy expects no request soon.",
   ScaledToZero: "Its own autoscaler stopped its last task. This sleep is not counted as a saving.",
@@ -71,7 +75,10 @@ const WAKES = {
   Expected: "The Adaptive policy expects a request soon.",
   Overridden: "An operator ran `ebb wake` or `ebb pause`. `ebb resume` ends that.",
   Busy: "A `busyWhen` alarm is in ALARM.",
-  NeededByDependent: "A claim that depends on it is not asleep.",
+  QueueInUse: "One of its queues has a message, or had one less than `sleep.after` ago.",
+  NeededByDependent:
+    "A service that calls it, or that names it in `dependsOn`, is not asleep. A caller with no claim never sleeps, so give it one.",
+  EnvironmentInUse: "Another service of its `environment` is in use, waking, or yet to fall asleep.",
   Deployment: "A deployment is under way, or ended less than `sleep.after` ago.",
   ChangedByOthers:
     "Somebody changed its task count or scaling, and ebb keeps that change. If Terraform did, have it ignore those fields.",

@@ -35,9 +35,18 @@ const savedSchema = z.object({
       suspended: z.object({ scaleIn: z.boolean(), scaleOut: z.boolean(), scheduled: z.boolean() }),
     })
     .optional(),
+  wakesWith: z.array(z.string()).optional(),
 });
 const minimumSchema = z.object({ claim: z.string(), from: z.int(), to: z.int(), via: z.array(z.int()).optional() });
 const SCHEMAS = { saved: savedSchema, minimum: minimumSchema };
+
+// A parameter holds 4 KB.
+const MOST_NAME_BYTES = 3000;
+
+/** The first of these that a record has room for. Each of them has a record of its own, which may name the rest. */
+export function fitInRecord(names: string[]): string[] {
+  return names.filter((_, index) => JSON.stringify(names.slice(0, index + 1)).length <= MOST_NAME_BYTES);
+}
 
 export function parameterName({ cluster, service }: ServiceName, part: RecordPart): string {
   return `${RESTORE_PATH}/ecs/${cluster}/${service}/${part}`;

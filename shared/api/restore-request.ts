@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { type EventPattern, WAKER_SOURCE } from "./events.ts";
+import { ALARM_CHANGED, type EventPattern, WAKER_SOURCE } from "./events.ts";
 import { ecsName } from "./fields.ts";
+import { ALARM_PREFIX, QUEUE_ALARM } from "./names.ts";
 
 export const RESTORE_REQUESTED = "Restore Requested";
 
@@ -32,6 +33,22 @@ export type RestoreRequest = z.output<typeof restoreRequestSchema>;
 /** For a target group that has lost its opt-in tag while the waker was in it. */
 export const leaveRequestSchema = z.object({ leave: z.string() });
 export type LeaveRequest = z.output<typeof leaveRequestSchema>;
+
+/** From a waker that has woken this service itself, for the others in its restore record. */
+export const wakeRequestSchema = z.object({ wake: z.object({ cluster: ecsName, service: ecsName }) });
+export type WakeRequest = z.output<typeof wakeRequestSchema>;
+
+/** How the spoke hears of a message for a sleeping worker without the hub. */
+export const QUEUE_ALARMS = {
+  source: ["aws.cloudwatch"],
+  "detail-type": [ALARM_CHANGED],
+  detail: { alarmName: [{ wildcard: `${ALARM_PREFIX}*/${QUEUE_ALARM}` }], state: { value: ["ALARM"] } },
+};
+
+export const queueAlarmSchema = z.object({
+  alarmName: z.string(),
+  configuration: z.object({ description: z.string() }),
+});
 
 export const restoreReplySchema = z.object({ refusal: z.string().optional() });
 export type RestoreReply = z.output<typeof restoreReplySchema>;

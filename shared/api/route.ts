@@ -50,7 +50,9 @@ export const routeSchema = z.object({
   wakeMs: z.number(),
   /** Tells this sleep's demand from an earlier one's. */
   sleepStartedAt: z.number(),
-  /** Set while the hub has heard the demand and is waking a dependency first. */
+  /** Set while a service that this one needs does not serve yet. Until then, no request goes to a task. */
+  holdUntil: z.number().optional(),
+  /** Set while the hub has heard the demand and is starting something else first. */
   selfWakeNotBefore: z.number().optional(),
   /** The only addresses outside the spoke to which a request may go, in order. */
   spill: z.array(originSchema.extend({ spoke: z.string() })),

@@ -16,6 +16,8 @@ const savedSchema = z.object({
   scaling: z.object({ min: z.int(), suspended: suspensionSchema }).optional(),
   /** The hosts that the tasks occupied, by capacity provider. */
   hosts: z.record(z.string(), z.int()),
+  /** The services, as `cluster/service`, that its spoke starts with it if the hub does not answer. */
+  wakesWith: z.array(z.string()).optional(),
 });
 
 /** A scale-down. `at` is when it was last asked for. */
@@ -134,6 +136,8 @@ const wakerGroupSchema = z.object({
   tagged: restoreRecordSchema.optional(),
 });
 
+export const watchedQueueSchema = z.object({ name: z.string(), url: z.string() });
+
 /** The resources related to a service. They change rarely, so they are kept between passes. */
 const discoverySchema = z.object({
   at: time,
@@ -147,6 +151,15 @@ const discoverySchema = z.object({
   raisedPools: z.array(z.string()).optional(),
   scalingGoal: z.object({ metric: z.enum(["requests", "cpu"]), perTask: z.number() }).optional(),
   quotas: z.object({ rules: z.int(), targetGroups: z.int() }),
+  /** Its containers have a health check. It is read only for a service with no target group. */
+  healthChecked: z.boolean().optional(),
+  queues: z.array(watchedQueueSchema).optional(),
+  /** It can be called without passing a target group. */
+  internal: z.boolean().optional(),
+  /** It can call others through Service Connect. */
+  callsOthers: z.boolean().optional(),
+  /** The services that have called it through Service Connect. */
+  callers: z.array(z.object({ cluster: z.string(), service: z.string() })).optional(),
   /** The claim that holds this service, or is entitled to, when that is another one. */
   heldBy: z.string().optional(),
   findings: z.array(whySchema),
@@ -176,6 +189,8 @@ const serviceStateSchema = z.object({
   lastDemandAt: time,
   /** The last read of billed metrics that allowed no sleep, and when another read could. */
   trafficCheck: z.object({ at: time, dueAt: time, why: whySchema }).optional(),
+  /** It is awake only for the rest of its environment, or for its turn to sleep. */
+  quiet: z.boolean().optional(),
   /** What the Adaptive policy has learned, in that policy's own encoding. */
   policyState: z.string().optional(),
   /** When the waker last carried a WebSocket or a stream for it. */
@@ -368,6 +383,7 @@ export type CycleIn<P extends Cycle["phase"]> = Extract<Cycle, { phase: P }>;
 export type Binding = z.output<typeof bindingSchema>;
 export type Listener = z.output<typeof listenerSchema>;
 export type WakerGroup = z.output<typeof wakerGroupSchema>;
+export type WatchedQueue = z.output<typeof watchedQueueSchema>;
 export type Discovery = z.output<typeof discoverySchema>;
 export type ServiceState = z.output<typeof serviceStateSchema>;
 export type Schedule = z.output<typeof scheduleSchema>;

@@ -40,6 +40,7 @@ export interface SpokeApis {
   cloudWatch: CloudWatch;
   lambda: Lambda;
   ssm: Ssm;
+  sqs: Sqs;
   route53: Route53;
   accelerators: Accelerators;
   waf: Waf;

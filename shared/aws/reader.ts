@@ -1,6 +1,10 @@
-import type { Traffic, TrafficQuery } from "../api/observed.ts";
+import type { ServiceName } from "../api/names.ts";
+import type { QueueFlow, ServiceView, Traffic, TrafficQuery } from "../api/observed.ts";
 import type { SpokeApis } from "./apis.ts";
+import { listCallers } from "./callers.ts";
 import { readTraffic } from "./metrics.ts";
+import { describeService } from "./services.ts";
+import { findQueueUrl, queueDepth, queueFlow } from "./work-queues.ts";
 
 /**
  * The calls that demand sources may make. A source does not import the SDK, because its fields are part of the claim's
@@ -8,8 +12,20 @@ import { readTraffic } from "./metrics.ts";
  */
 export interface SpokeReader {
   traffic(query: TrafficQuery): Promise<Traffic>;
+  service(name: ServiceName): Promise<ServiceView | undefined>;
+  callers(discoveryName: string): Promise<ServiceName[]>;
+  queueUrl(name: string): Promise<string | undefined>;
+  queueDepth(url: string): Promise<number>;
+  queueFlow(name: string, from: number, now: number): Promise<QueueFlow>;
 }
 
-export function spokeReader({ cloudWatch }: SpokeApis): SpokeReader {
-  return { traffic: (query) => readTraffic(cloudWatch, query) };
+export function spokeReader(apis: SpokeApis): SpokeReader {
+  return {
+    traffic: (query) => readTraffic(apis.cloudWatch, query),
+    service: (name) => describeService(apis.ecs, name),
+    callers: (discoveryName) => listCallers(apis.cloudWatch, discoveryName),
+    queueUrl: (name) => findQueueUrl(apis.sqs, name),
+    queueDepth: (url) => queueDepth(apis.sqs, url),
+    queueFlow: (...query) => queueFlow(apis.cloudWatch, ...query),
+  };
 }

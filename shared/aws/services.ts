@@ -1,16 +1,22 @@
 import { DescribeServicesCommand, type Service, UpdateServiceCommand } from "@aws-sdk/client-ecs";
 import type { ServiceName } from "../api/names.ts";
-import type { ServiceView } from "../api/observed.ts";
+import { SERVICE_CONNECT, type ServiceView } from "../api/observed.ts";
 import type { Ecs } from "./apis.ts";
 import { inBatches } from "./paging.ts";
 import { checkFailures, required, unless } from "./replies.ts";
 
-function otherIngress(service: Service): string[] {
-  const connect = service.deployments?.some(
-    ({ serviceConnectConfiguration: config }) => config?.enabled && config.services?.length,
+/** Tasks of an older deployment may still answer to names that the newest has dropped. */
+function serviceConnect({ deployments = [] }: Service): ServiceView["serviceConnect"] {
+  const configs = deployments.flatMap(({ serviceConnectConfiguration: config }) => (config?.enabled ? config : []));
+  const names = configs.flatMap(({ services = [] }) =>
+    services.flatMap((each) => each.discoveryName ?? each.portName ?? []),
   );
+  return configs[0] && { namespace: configs[0].namespace, names: [...new Set(names)] };
+}
+
+function otherIngress(service: Service): string[] {
   const found = {
-    "Service Connect": connect,
+    [SERVICE_CONNECT]: serviceConnect(service)?.names.length,
     "Cloud Map": service.serviceRegistries?.length,
     "VPC Lattice": service.deployments?.some((deployment) => deployment.vpcLatticeConfigurations?.length),
     "a Classic Load Balancer": service.loadBalancers?.some((each) => !each.targetGroupArn),
@@ -64,6 +70,7 @@ function serviceView(service: Service): ServiceView {
     providers: (service.capacityProviderStrategy ?? []).flatMap((item) => item.capacityProvider ?? []),
     groups: groups.filter(({ arn }, index) => groups.findIndex((each) => each.arn === arn) === index),
     otherIngress: otherIngress(service),
+    serviceConnect: serviceConnect(service),
   };
 }
 

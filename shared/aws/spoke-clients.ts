@@ -7,6 +7,7 @@ import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balan
 import { GlobalAcceleratorClient } from "@aws-sdk/client-global-accelerator";
 import { LambdaClient } from "@aws-sdk/client-lambda";
 import { Route53Client } from "@aws-sdk/client-route-53";
+import { SQSClient } from "@aws-sdk/client-sqs";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
 import { WAFV2Client } from "@aws-sdk/client-wafv2";
@@ -87,6 +88,7 @@ export function spokeClients(
     dynamo: new DynamoDBClient(settings),
     lambda: new LambdaClient({ ...settings, ...timeouts(10 * SECOND), maxAttempts: 1 }),
     ssm: new SSMClient(settings),
+    sqs: new SQSClient(settings),
     route53: new Route53Client({ ...settings, maxAttempts: 6 }),
     accelerators: new GlobalAcceleratorClient({ ...settings, region: ACCELERATOR_REGION }),
     waf: new WAFV2Client(settings),

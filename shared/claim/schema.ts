@@ -5,8 +5,10 @@ import { API_VERSION, commonFields, metadataSchema } from "../api/claim.ts";
 import { repeats } from "../api/fields.ts";
 import { DEMAND_SOURCES } from "../demand/index.ts";
 
+type FieldSchema<Value> = undefined extends Value ? z.ZodOptional<z.ZodType<Value>> : z.ZodDefault<z.ZodType<Value>>;
+
 type SourceFields = {
-  [Field in Exclude<keyof ClaimSpec, keyof typeof commonFields.shape>]: z.ZodDefault<z.ZodType<ClaimSpec[Field]>>;
+  [Field in Exclude<keyof ClaimSpec, keyof typeof commonFields.shape>]: FieldSchema<ClaimSpec[Field]>;
 };
 
 const sourceFields: SourceFields = Object.assign({}, ...DEMAND_SOURCES.map((source) => source.fields));

@@ -7,6 +7,7 @@ import { dnsCheckPass } from "./dns-check/pass.ts";
 import { fleetGuardPass } from "./fleet-guard/pass.ts";
 import { overridesPass } from "./overrides/pass.ts";
 import { poolPass } from "./pool/pass.ts";
+import { pollQueues } from "./queue-poll/poll.ts";
 import { MalformedEventError, workFor } from "./routing.ts";
 import type { Hub } from "./runtime/hub.ts";
 import { underLease } from "./runtime/pass.ts";
@@ -63,9 +64,16 @@ export async function reconcileBatch(hub: Hub, messages: readonly QueueMessage[]
     for (const id of ids) failed.add(id);
   };
 
+  // No pass waits for a poll. One that fails is not tried again, since the next is due sooner.
+  const polls: Promise<void>[] = [];
+  const lostPoll = (error: unknown): void =>
+    hub.telemetry.warn("A poll of queues could not report what it found.", { error: describeError(error) });
+
   const route = async (message: QueueMessage): Promise<Work[]> => {
     try {
-      return await workFor(hub, message.body);
+      const works = await workFor(hub, message.body);
+      for (const work of works) if (work.type === "queues") polls.push(pollQueues(hub, work).catch(lostPoll));
+      return works.filter((work) => work.type !== "queues");
     } catch (error) {
       if (!(error instanceof MalformedEventError)) fail([message.messageId], error);
       else await deadLetter(hub, message, error).catch((refusal: unknown) => fail([message.messageId], refusal));
@@ -81,5 +89,6 @@ export async function reconcileBatch(hub: Hub, messages: readonly QueueMessage[]
       return runPass(hub, key, worker, works).catch((error: unknown) => fail(ids, error, key));
     }),
   );
+  await Promise.all(polls);
   return [...failed];
 }

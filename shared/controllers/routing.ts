@@ -10,7 +10,7 @@ import { isAwake } from "../cycle/phases.ts";
 import { OWN_ALARMS } from "../demand/index.ts";
 import { indexes, recordKeys } from "../store/store.ts";
 import { type Hub, regionOf } from "./runtime/hub.ts";
-import { type Work, workMessageSchema } from "./runtime/work.ts";
+import { type Message, type Work, workMessageSchema } from "./runtime/work.ts";
 
 /** No retry can help such a message. */
 export class MalformedEventError extends Error {
@@ -60,7 +60,7 @@ async function fromAlarm(hub: Hub, spoke: SpokeConfig, event: events.Envelope): 
   }));
 }
 
-/** While every spoke is awake, a service scales without changing any decision. */
+/** While every spoke is awake, a service scales without changing any decision. One with no claim matters to those it calls. */
 async function toHolder(
   hub: Hub,
   spoke: SpokeConfig,
@@ -68,8 +68,12 @@ async function toHolder(
   trigger: string,
   always = false,
 ): Promise<Work[]> {
-  const { holder } = await hub.store.readIndex(indexes.service(serviceKey({ name: spoke.name, ...name })));
-  if (!holder) return [];
+  const key = serviceKey({ name: spoke.name, ...name });
+  const { holder } = await hub.store.readIndex(indexes.service(key));
+  if (!holder) {
+    const { members } = await hub.store.readIndex(indexes.callees(key));
+    return Object.keys(members).map((claim) => ({ type: "claim", claim, trigger: `a caller's ${trigger}` }));
+  }
   const record = always ? undefined : await hub.store.read(recordKeys.claim(holder));
   if (record?.kind === "claim" && record.spokes.every(isAwake)) return [];
   return [{ type: "claim", claim: holder, trigger }];
@@ -143,7 +147,7 @@ function parseJson(body: string): unknown {
 }
 
 /** The work that a queue message calls for. An event about something that no claim names calls for none. */
-export async function workFor(hub: Hub, body: string): Promise<Work[]> {
+export async function workFor(hub: Hub, body: string): Promise<Message[]> {
   const message = parseJson(body);
   if (typeof message === "object" && message !== null && "work" in message) {
     return [parse(workMessageSchema, message, "work message").work];

@@ -27,6 +27,7 @@ import { known } from "../api/observed.ts";
 import { isPreflightReason, why } from "../api/reasons.ts";
 import type { Cycle, CycleIn, Restore, Saved, ServiceState, Sleep, Stop } from "../api/state.ts";
 import { MINUTE, SECOND } from "../api/time.ts";
+import { dependencyWaitEnds } from "./dependencies.ts";
 import type { DecisionInput, ServiceInstance } from "./input.ts";
 import { revisionOf, settleMs } from "./input.ts";
 import { answeredWrite, withPending, withPendingStop } from "./pending-writes.ts";
@@ -49,6 +50,8 @@ const OVERDUE_POLL_MS = 30 * SECOND;
 const STEP_DEADLINE_MS = 5 * MINUTE;
 // Past this, the tasks are protected or stuck, and the sweep's pace is enough.
 const SLOW_DRAIN_MS = 20 * MINUTE;
+
+const QUIET_REASONS = ["EnvironmentInUse", "SleepBudget"];
 
 /** What one pass does about one service. */
 export function next(service: ServiceInstance, input: DecisionInput): Step {
@@ -80,7 +83,7 @@ function moveTo(state: ServiceState, cycle: Cycle, { reason, message, evidence }
   // All through a sleep, the status says why it began.
   const status = cycle.phase === "Draining" || cycle.phase === "Asleep" ? state.why : { reason, message };
   return {
-    state: { ...state, cycle, why: status, lastSleep: undefined, trafficCheck: undefined },
+    state: { ...state, cycle, why: status, lastSleep: undefined, trafficCheck: undefined, quiet: undefined },
     note: { event: "PhaseChanged", from: shownPhase(state), to: cycle.phase, reason, message, evidence },
   };
 }
@@ -93,14 +96,15 @@ function sleepUnlessBlocked(service: ServiceInstance, input: DecisionInput): Ste
 
   const { now } = input;
   const { cover, cause, state: proposed } = proposedSleep(service, input);
-  const state = { ...proposed, failedPreflight: undefined };
+  const state = { ...proposed, failedPreflight: undefined, quiet: undefined };
   const sleep = { startedAt: now, cover, revision: revisionOf(service) ?? "" };
   if (input.claim.spec.mode === "Enforce") {
     const step = moveTo(state, { phase: "Diverting", since: now, sleep, front: { is: "attaching" } }, cause);
-    return { ...step, actions: service.front.plan({ ...service, state: step.state }, input)?.attach };
+    const actions = service.front.plan({ ...service, state: step.state }, input)?.attach;
+    return { ...step, actions, requeue: actions?.length ? undefined : withTimer(now + SOON_MS) };
   }
   // A dry run names what it would save as a real sleep does, so that savings are counted alike in both modes.
-  const { savedScaling: _, ...wouldSave } = service.target.save(service).evidence;
+  const { savedScaling: _, ...wouldSave } = service.target.save(service, input).evidence;
   const { reason, message } = cause;
   const cycle = { phase: "WouldSleep", since: state.cycle.since, sleep } as const;
   const evidence = { ...cause.evidence, ...wouldSave };
@@ -120,7 +124,9 @@ function stayAwake(service: ServiceInstance, blocker: Blocker, input: DecisionIn
   const routine = reason === "InUse" && (before === "Enrolled" || before === "TargetHealthy");
   const note = reason === before || routine ? undefined : ({ event: "KeptAwake", reason, message, evidence } as const);
   const status = { reason, message };
-  const awake = { ...service.state, why: status, failedPreflight: isPreflightReason(reason) };
+  // A failed read says nothing new, and must not wake the rest of its environment.
+  const quiet = reason === "EvidenceMissing" ? service.state.quiet : QUIET_REASONS.includes(reason) || undefined;
+  const awake = { ...service.state, why: status, failedPreflight: isPreflightReason(reason), quiet };
   if (recheckAt === undefined) return { state: awake, note, requeue };
   const trafficCheck = { at: now, dueAt: recheckAt, why: status };
   const state = { ...awake, trafficCheck, budgetSlotAt: heldBudgetSlot(service, now) };
@@ -173,9 +179,10 @@ function divert(service: ServiceInstance, cycle: CycleIn<"Diverting">, input: De
   const objection = lastObjection(service, cycle, outOfTime, input);
   if (objection) return objection;
 
-  const { saved, evidence } = target.save(service);
+  const { saved, evidence } = target.save(service, input);
   const stop = { is: "requested", saved, at: now } as const;
-  const message = `The waker has been in front for ${service.config?.settle} and demand has not returned.`;
+  const waited = state.discovery?.bindings.length ? "The waker has been in front" : "It has been ready to sleep";
+  const message = `${waited} for ${service.config?.settle} and demand has not returned.`;
   const sleep = { ...cycle.sleep, seenUpAt: now };
   const draining = { phase: "Draining", since: now, sleep, stop, frontDigest: digest } as const;
   const step = moveTo(withPendingStop(state, now), draining, { ...why("Settled", message), evidence });
@@ -283,7 +290,7 @@ function continueWake(given: ServiceInstance, before: CycleIn<"Waking">, input: 
   if (progress.needs) return undecided(service, { needs: progress.needs }, now);
 
   const plan = service.front.plan(service, input);
-  const frontMayLeave = progress.front === "detach";
+  const frontMayLeave = progress.front === "detach" && !(serving && dependencyWaitEnds(service, input));
   const frontActions = frontMayLeave
     ? plan?.detach
     : [...(progress.front === "attach" ? (plan?.attach ?? []) : []), ...(plan?.detachDrifted ?? [])];
@@ -298,7 +305,7 @@ function continueWake(given: ServiceInstance, before: CycleIn<"Waking">, input: 
     const state = { ...service.state, cycle: { ...cycle, overdue: true }, why: status };
     return { ...waiting, state, note: { event: "WakeOverdue", ...status } };
   }
-  const leaving = serving && plan?.detach.length ? FRONT_LEAVES : undefined;
+  const leaving = serving && frontMayLeave && plan?.detach.length ? FRONT_LEAVES : undefined;
   const news = leaving ?? progress.news ?? selfWake;
   const requeue = goal === "serve" && cycle.overdue ? withTimer(now + OVERDUE_POLL_MS) : waiting.requeue;
   return { ...waiting, requeue, note: news && { event: "Adjusted", ...news } };
@@ -371,7 +378,8 @@ function followAutoscaler(service: ServiceInstance, input: DecisionInput): Step 
     // The saving is the autoscaler's, not ebb's.
     { ...SCALED_TO_ZERO, evidence: { savedCount: 0 } },
   );
-  return { ...step, actions: front.plan({ ...service, state: step.state }, input)?.attach };
+  const actions = front.plan({ ...service, state: step.state }, input)?.attach;
+  return { ...step, actions, requeue: actions?.length ? undefined : withTimer(now + SOON_MS) };
 }
 
 /** Drops a sleep that the spoke shows to have ended or been replaced. `repair` then finds whatever is left of it. */

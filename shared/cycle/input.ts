@@ -19,7 +19,7 @@ export interface Observation {
   service?: Reading<ServiceView | undefined>;
   scaling?: Reading<ScalingView | undefined>;
   discovery?: Reading<Discovery>;
-  /** Healthy tasks in the emptiest of the target groups that get its traffic. The waker is never one. */
+  /** Healthy tasks in the emptiest of the target groups that get its traffic, or by ECS's word if it has none. The waker is never one. */
   healthy?: Reading<number>;
   alarms?: Reading<ReadonlyMap<string, AlarmView>>;
   selfWake?: Reading<SelfWake | undefined>;
@@ -34,8 +34,8 @@ export interface ServiceInstance {
   spec: ClaimSpoke | undefined;
   config: SpokeConfig | undefined;
   seen: Observation;
-  /** What the waker has reported since the last pass. */
-  reports: { cause: DemandCause; at: number; request?: WakingRequest }[];
+  /** What the waker, or a poll of its queues, has reported since the last pass. */
+  reports: { cause: DemandCause; at: number; request?: WakingRequest; queue?: string }[];
   front: Front;
   target: Target;
 }
@@ -49,8 +49,12 @@ export interface DecisionInput {
   sources: readonly DemandSource[];
   /** Only services that may have demand were read, and only as far as a wake needs. */
   fastPath: boolean;
+  /** The claims that name this one in `dependsOn`, or whose services call its own. */
   dependents: readonly ClaimRecord[];
+  /** The claims that it or its environment may need, directly or not. */
   dependencies: readonly ClaimRecord[];
+  /** The other claims of its environment. */
+  peers: readonly ClaimRecord[];
   dependencyCycle: string[] | undefined;
   /** Why no service at all may start to sleep. */
   fleetHalt: Why | undefined;

@@ -27,6 +27,8 @@ export interface DemandSource {
   /** `billed` if reading it on every pass would cost real money. It is then evaluated only when no other rule has decided. */
   cost: "free" | "billed";
   evaluate(service: ServiceInstance, input: DecisionInput): Demand | Ask;
+  /** Whether it would notice that this service is wanted. One with no such source cannot sleep. */
+  canWake?(service: ServiceInstance, input: DecisionInput): boolean;
   /** How to read what `evaluate` asks for with `ask`. All of it is read just before the target is stopped. */
   reads?: Reads<never>;
   /** Why a read could not show the service idle yet. */
@@ -126,7 +128,7 @@ export interface Target extends Checked {
   readBeforeStop: Wanted[];
   /** Why it must not be saved yet: a value that ebb has changed is still being put back to the owner's. */
   cannotSave(service: ServiceInstance): string | undefined;
-  save(service: ServiceInstance): { saved: Saved; evidence: Evidence };
+  save(service: ServiceInstance, input: DecisionInput): { saved: Saved; evidence: Evidence };
   stop(service: ServiceInstance, saved: Saved): Action[];
   restore(service: ServiceInstance, wake: CycleIn<"Waking">, input: DecisionInput): RestoreProgress;
   /** What somebody else has done to it since it was stopped, as words that follow "Somebody else". */

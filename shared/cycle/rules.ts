@@ -50,7 +50,7 @@ const WAKE_RULES: WakeRule[] = [
   capacityChanged,
   // An operator has run `ebb wake`, or `dependsOn` goes round in a circle.
   heldAwake,
-  // A request waits at the waker, a keepAwake window opens, a busyWhen alarm fires, or a dependent claim is up.
+  // A request or a message waits, a keepAwake window opens, a busyWhen alarm fires, or a caller is up.
   activeDemand("free"),
   // A new deployment needs tasks to prove itself.
   newDeployment,
@@ -64,7 +64,7 @@ const WAKE_RULES: WakeRule[] = [
   belowWarmFloor,
   // Another spoke is waiting to spill to it, and it has no cover of its own.
   wantedAsCoverWhileAsleep,
-  // The metrics show requests, or the Adaptive policy expects some.
+  // The metrics show requests or messages, the Adaptive policy expects some, or its environment is in use.
   activeDemand("billed"),
 ];
 
@@ -80,7 +80,7 @@ const SLEEP_BLOCKERS: BlockRule[] = [
   notHealthy,
   // An operator has run `ebb wake`, or `dependsOn` goes round in a circle.
   heldAwake,
-  // A keepAwake window is open or near, a busyWhen alarm fires, or a dependent claim is up.
+  // A keepAwake window is open or near, a busyWhen alarm fires, or a caller is up.
   activeOrUnknownDemand("free"),
   // A read failed. Unknown is not idle.
   evidenceMissing,
@@ -103,7 +103,8 @@ const SLEEP_BLOCKERS: BlockRule[] = [
   onlyBeforeDiverting(tooEarlyToMeasure),
   // The front's own resources are still being created.
   onlyBeforeDiverting(frontNotReady),
-  // It has had more requests within sleep.after than it may spill, Adaptive expects some, or a connection may be open.
+  // It has had messages, or more requests than it may spill, within sleep.after. Or Adaptive expects some, a connection
+  // may be open, or its environment is in use.
   activeOrUnknownDemand("billed"),
   // Too many of the spoke's services are going to sleep in this minute.
   onlyBeforeDiverting(sleepBudget),

@@ -10,5 +10,5 @@ export const LATE_RETRY_MS = MINUTE;
 export const STALE_READ_MS = 20 * SECOND;
 /** How long a service may take to start before that is a fault. */
 export const START_DEADLINE_MS = 10 * MINUTE;
-/** How long a wake waits for the claims that it depends on. */
+/** How long a wake holds requests for the services that it needs. */
 export const DEPENDENCY_WAIT_MS = 5 * MINUTE;

@@ -56,7 +56,7 @@ export const connections: Source = {
   evaluate(service, { claim, now }) {
     const { belowConnections: limit, cutConnections } = claim.spec.sleep;
     const traffic = known(service.seen.traffic);
-    if (!traffic) return IDLE;
+    if (!traffic?.direct.length) return IDLE;
     const peak = Math.max(0, ...traffic.connections.active.slice(-MINUTES_JUDGED));
     if (limit !== undefined) {
       const message = `The load balancer has at least ${limit} open connections (sleep.belowConnections).`;

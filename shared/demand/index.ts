@@ -2,8 +2,10 @@ import type { ClaimSpec } from "../api/claim.ts";
 import type { ServiceName } from "../api/names.ts";
 import { alarmName } from "../api/names.ts";
 import { busyAlarms } from "./busy-alarms.ts";
+import { callers } from "./callers.ts";
 import { connections } from "./connections.ts";
-import { dependents } from "./dependents.ts";
+import { environment } from "./environment.ts";
+import { queues } from "./queues/index.ts";
 import { requests } from "./requests/index.ts";
 import { schedule } from "./schedule.ts";
 import type { Source } from "./source.ts";
@@ -11,18 +13,22 @@ import { wakerReports } from "./waker-reports.ts";
 
 /** A service sleeps when all of these are idle, and wakes when one is active. The first active one gives the reason. */
 export const DEMAND_SOURCES: readonly Source[] = [
-  // A request waits at the waker.
+  // A request waits at the waker, or a message in a queue.
   wakerReports,
   // A keepAwake window is open.
   schedule,
   // A busyWhen alarm fires.
   busyAlarms,
-  // A claim that depends on this one is up.
-  dependents,
+  // A service that calls this one is up.
+  callers,
+  // A queue has a message, or has had one lately.
+  queues,
   // The load balancer has counted requests, or the Adaptive policy expects some.
   requests,
   // A WebSocket, a stream or a long request is open, or may be.
   connections,
+  // Another service of its environment is in use. This one must come last.
+  environment,
 ];
 
 /** By the last part of each alarm's name. */

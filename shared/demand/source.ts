@@ -1,8 +1,9 @@
 import type * as z from "zod";
 import type { CelRule } from "../api/cel.ts";
-import type { ClaimSpec } from "../api/claim.ts";
+import type { CapacityClaim, ClaimSpec } from "../api/claim.ts";
 import type { Location } from "../api/names.ts";
-import type { AlarmSpec } from "../api/observed.ts";
+import type { AlarmSpec, ServiceView } from "../api/observed.ts";
+import type { Discovery, ServiceState } from "../api/state.ts";
 import type { SpokeReader } from "../aws/reader.ts";
 import type { DecisionInput, ServiceInstance } from "../cycle/input.ts";
 import type { DemandSource, Reads } from "../cycle/interfaces.ts";
@@ -21,6 +22,15 @@ export interface OwnAlarm {
   spec(service: ServiceInstance, input: DecisionInput): Omit<AlarmSpec, "name"> | undefined;
 }
 
+export interface DiscoveryInput {
+  claim: CapacityClaim;
+  /** With the last discovery, if there was one. */
+  state: ServiceState;
+  service: ServiceView | undefined;
+}
+
+export type Discovered = Partial<Discovery>;
+
 /** A demand source, with all that it brings to the claim's schema, the spoke's role and CloudWatch. */
 export interface Source extends DemandSource {
   /** Its fields in a claim's `spec`. Each is optional or has a default, since stored claims may predate it. */
@@ -29,6 +39,8 @@ export interface Source extends DemandSource {
   spokesNamed?: { list(spec: ClaimSpec): [PropertyKey[], string][]; rule: CelRule };
   /** What its reads need in the spoke's region. */
   permissions?(spoke: Location): Statement[];
+  /** What it keeps between passes, and what it finds wrong with the set-up. */
+  discover?(reader: SpokeReader, input: DiscoveryInput): Promise<Discovered>;
   reads?: Reads<SpokeReader>;
   /** By the last part of each alarm's name. */
   alarms?: Record<string, OwnAlarm>;

@@ -16,6 +16,7 @@ const REQUEST = why("Demand", "A request is waiting at the waker.");
 const CAUSES: Record<Exclude<DemandCause, "Stream">, WakeCause> = {
   Request: REQUEST,
   ResponseTooLarge: REQUEST,
+  Message: why("QueueInUse", "A message is waiting."),
   Surge: why("TrafficRose", "The waker is spilling more requests than the claim allows."),
   SpillFailed: { ...why("CoverFailed", "The waker could not spill a request."), coverLost: true },
   SelfWake: SELF_WAKE,
@@ -27,16 +28,17 @@ function naming({ method, path, userAgent }: WakingRequest): string {
   return `It is ${method} ${path}, ${userAgent ? `from ${JSON.stringify(userAgent)}` : "with no user agent"}.`;
 }
 
-/** The waker reports a request at once, minutes before a metric shows it. */
+/** The waker reports a request at once, and a poll a message, minutes before a metric shows it. */
 export const wakerReports: Source = {
   cost: "free",
 
   evaluate({ state, reports }, { claim }) {
     const sleep = currentSleep(state);
-    for (const { cause, at, request } of reports) {
+    for (const { cause, at, request, queue } of reports) {
       if (!sleep || cause === "Stream" || at < sleep.startedAt - SKEW_MS) continue;
       const wake = CAUSES[cause];
-      const message = request && wake === REQUEST ? `${wake.message} ${naming(request)}` : wake.message;
+      const detail = request && wake === REQUEST ? naming(request) : queue && `It is in the queue ${queue}.`;
+      const message = detail ? `${wake.message} ${detail}` : wake.message;
       const cooldownMs = cause === "Surge" ? dwellMs(claim.spec) : 0;
       return { is: "active", ...wake, message, cooldownMs, evidence: { reportedAt: isoTime(at), ...request } };
     }

@@ -1,10 +1,10 @@
 import { describeError } from "../api/errors.ts";
 import { UPGRADE_TIMEOUT_MS } from "../api/limits.ts";
+import { localName } from "../api/names.ts";
 import type { Telemetry } from "../api/telemetry.ts";
 import { type Clock, MINUTE, SECOND } from "../api/time.ts";
 import type { Elb } from "../aws/apis.ts";
 import { identifyWakerGroups, listWakerGroups } from "../aws/waker-groups.ts";
-import { localName } from "../store/waker-store.ts";
 
 const POLL_MS = 10 * SECOND;
 // Time for the last round, and for the answer to CloudFormation.

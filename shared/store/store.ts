@@ -88,6 +88,9 @@ export const indexes = {
   service: (key: string): string => `service:${key}`,
   /** The claims that depend on a claim. */
   dependents: (claim: string): string => `dependents:${claim}`,
+  /** The claims of the services that a service calls. */
+  callees: (key: string): string => `callees:${key}`,
+  environment: (id: string): string => `environment:${id}`,
   /** The claims that a user's alarm holds awake. */
   alarm: (spoke: string, alarm: string): string => `alarm:${spoke}/${alarm}`,
   /** The capacity provider in front of an Auto Scaling group. */

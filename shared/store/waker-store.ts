@@ -25,8 +25,3 @@ export interface WakerStore {
   /** Does nothing unless it supersedes the one that is there. */
   putLeader(leader: LeaderRecord): Promise<void>;
 }
-
-/** A service's name within its spoke. */
-export function localName({ cluster, service }: { cluster: string; service: string }): string {
-  return `${cluster}/${service}`;
-}

@@ -1,10 +1,10 @@
 // What becomes of a request: it is spilled to a warm spoke, or held until a task is healthy, or refused.
 
 import type { DemandCause } from "../api/events.ts";
+import { localName } from "../api/names.ts";
 import type { Route } from "../api/route.ts";
 import { HOUR, MINUTE } from "../api/time.ts";
 import type { Address } from "../aws/task-addresses.ts";
-import { localName } from "../store/waker-store.ts";
 import type { WakerContext } from "./context.ts";
 import { type Deadline, deadlineOf, isIdempotent } from "./deadline.ts";
 import { Demand, report } from "./demand.ts";
@@ -47,7 +47,7 @@ export class Requests {
     this.#limits = limits;
     this.#service = localName(route());
     this.#demand = new Demand(context, ecs, route);
-    this.#targets = new Targets(context, elb, () => route().appGroupArn);
+    this.#targets = new Targets(context, elb, route);
     this.#hold = new Hold(context.clock, limits, this.#service, this.#targets);
     this.#spiller = new Spiller(context, () => this.#demand.raise("SpillFailed"));
   }

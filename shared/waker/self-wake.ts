@@ -1,7 +1,8 @@
 import { WAKER_SOURCE } from "../api/events.ts";
+import { localName } from "../api/names.ts";
 import type { ScalingView, ServiceView } from "../api/observed.ts";
 import { mergedRecord } from "../api/restore-record.ts";
-import { RESTORE_REQUESTED, type RestoreRequest } from "../api/restore-request.ts";
+import { RESTORE_REQUESTED, type RestoreRequest, type WakeRequest } from "../api/restore-request.ts";
 import type { Route } from "../api/route.ts";
 import type { Saved } from "../api/state.ts";
 import { SECOND } from "../api/time.ts";
@@ -13,7 +14,6 @@ import { readRestoreParameters } from "../aws/restore-parameters.ts";
 import { describeScaling } from "../aws/scaling.ts";
 import { setCapacity } from "../aws/service-capacity.ts";
 import { describeService } from "../aws/services.ts";
-import { localName } from "../store/waker-store.ts";
 import { isSuspendedAtZero, isSwitchedOff, restoreSteps } from "../targets/ecs-service/scaling.ts";
 import type { WakerContext } from "./context.ts";
 
@@ -24,7 +24,7 @@ async function readSaved({ ssm }: WakerApis, route: Route): Promise<Saved | "unr
 }
 
 /** The restore function runs outside the VPC, and may scale a service that has lost its opt-in tag. */
-function askRestoreFunction({ eventBridge }: WakerApis, detail: RestoreRequest): Promise<void> {
+function askRestoreFunction({ eventBridge }: WakerApis, detail: RestoreRequest | WakeRequest): Promise<void> {
   return publish(eventBridge, { bus: "default", source: WAKER_SOURCE, detailType: RESTORE_REQUESTED, detail });
 }
 
@@ -73,5 +73,7 @@ async function restoreService(
       if (!isDenial(error)) throw error;
       return askRestoreFunction(apis, request);
     });
+  if (saved === "unreadable" || saved.wakesWith)
+    await askRestoreFunction(apis, { wake: { cluster: route.cluster, service: route.service } });
   return true;
 }

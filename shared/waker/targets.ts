@@ -1,4 +1,5 @@
 import { describeError } from "../api/errors.ts";
+import type { Route } from "../api/route.ts";
 import { SECOND } from "../api/time.ts";
 import { type Address, taskAddresses } from "../aws/task-addresses.ts";
 import type { WakerContext } from "./context.ts";
@@ -16,22 +17,26 @@ const LOOK_UP_MS = 3 * SECOND;
 export class Targets {
   readonly #context: WakerContext;
   readonly #pacer: Pacer;
-  readonly #groupArn: () => string;
+  readonly #route: () => Route;
   #healthy: Address[] = [];
   #seenAt = Number.NEGATIVE_INFINITY;
   #usableMs = FRESH_MS;
   #lookUp: { done: Promise<void>; orLate: Promise<void> } | undefined;
 
-  constructor(context: WakerContext, pacer: Pacer, groupArn: () => string) {
+  constructor(context: WakerContext, pacer: Pacer, route: () => Route) {
     this.#context = context;
     this.#pacer = pacer;
-    this.#groupArn = groupArn;
+    this.#route = route;
   }
 
   /** Undefined if there is no recent answer. It starts a look-up when one is due, and does not wait for it. */
   known(): Address[] | undefined {
-    const ageMs = this.#context.clock.now() - this.#seenAt;
+    const now = this.#context.clock.now();
+    const ageMs = now - this.#seenAt;
     if (ageMs >= REFRESH_MS) void this.refresh();
+    const { holdUntil = 0, attachedAt } = this.#route();
+    // Its tasks would only fail a request while a service that they call is still starting.
+    if (attachedAt !== undefined && now < holdUntil) return [];
     return ageMs < this.#usableMs ? this.#healthy : undefined;
   }
 
@@ -55,7 +60,7 @@ export class Targets {
     await this.#pacer.turn("urgent");
     const askedAt = clock.now();
     try {
-      this.#healthy = await taskAddresses(apis, this.#groupArn());
+      this.#healthy = await taskAddresses(apis, this.#route().appGroupArn);
       this.#seenAt = askedAt;
       this.#usableMs = Math.min(USABLE_MS, clock.now() - askedAt + FRESH_MS);
     } catch (error) {

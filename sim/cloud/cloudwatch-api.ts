@@ -35,7 +35,9 @@ export function cloudWatchApi(metrics: MetricStore, alarms: Alarms, elb: Elb): O
       MetricName,
       Dimensions = [],
     }: Sdk.ListMetricsCommandInput): Reply<Sdk.ListMetricsCommandOutput> {
-      const named = metrics.listed().filter((each) => each.Namespace === Namespace && each.MetricName === MetricName);
+      const named = metrics
+        .listed()
+        .filter((each) => each.Namespace === Namespace && each.MetricName === (MetricName ?? each.MetricName));
       const has = (metric: Sdk.Metric, { Name, Value }: Sdk.DimensionFilter): boolean =>
         metric.Dimensions?.some((each) => each.Name === Name && each.Value === (Value ?? each.Value)) ?? false;
       return { Metrics: named.filter((metric) => Dimensions.every((filter) => has(metric, filter))) };

@@ -15,7 +15,7 @@ interface EcsResources {
 const DEFAULT_TASK_SIZE = { cpu: 1024, memory: 2048 };
 
 function describeDeployments({ settings, revision, deploying }: Service): Partial<Sdk.Service> {
-  const { name, targetGroups, blueGreen } = settings;
+  const { name, targetGroups, blueGreen, serviceConnect } = settings;
   const entry = ({ arn }: TargetGroup): Sdk.LoadBalancer => ({
     targetGroupArn: arn,
     containerName: name,
@@ -29,9 +29,12 @@ function describeDeployments({ settings, revision, deploying }: Service): Partia
     return { deploymentController: { type: "CODE_DEPLOY" }, loadBalancers: taskSets[0]?.loadBalancers, taskSets };
   }
   const advancedConfiguration = blueGreen && { alternateTargetGroupArn: blueGreen.idle.arn };
+  const services = serviceConnect?.serves ? [{ portName: name }] : undefined;
+  const serviceConnectConfiguration = serviceConnect && { enabled: true, namespace: "internal", services };
+  const rolloutState = deploying ? "IN_PROGRESS" : "COMPLETED";
   return {
     loadBalancers: loadBalancers.map((each) => ({ ...each, advancedConfiguration })),
-    deployments: [{ id: revision, status: "PRIMARY", rolloutState: deploying ? "IN_PROGRESS" : "COMPLETED" }],
+    deployments: [{ id: revision, status: "PRIMARY", rolloutState, serviceConnectConfiguration }],
   };
 }
 
@@ -60,12 +63,15 @@ function describeService(service: Service, withTags: boolean): Sdk.Service {
   };
 }
 
-function describeTask({ arn, lastStatus, desiredStatus, host, settings, address, startedAt }: Task): Sdk.Task {
-  const { group, capacity } = settings;
+const HEALTH: Record<string, Sdk.HealthStatus> = { healthy: "HEALTHY", unhealthy: "UNHEALTHY" };
+
+function describeTask({ arn, lastStatus, desiredStatus, host, settings, address, startedAt, target }: Task): Sdk.Task {
+  const { group, capacity, healthCheck } = settings;
   return {
     taskArn: arn,
     lastStatus,
     desiredStatus,
+    healthStatus: (healthCheck && HEALTH[target.state]) || "UNKNOWN",
     group,
     capacityProviderName: launchTypeOf(capacity) ? undefined : capacity.name,
     containerInstanceArn: host?.arn,
@@ -193,7 +199,10 @@ export function ecsApi(place: Place, resources: EcsResources): Operations {
       const service = [...services.values()].find((each) => each.taskDefinitionArn === taskDefinition);
       if (!service) throw awsError("ClientException", "Unable to describe task definition.");
       const { cpu, memory } = service.settings.taskSize ?? DEFAULT_TASK_SIZE;
-      return { taskDefinition: { taskDefinitionArn: taskDefinition, cpu: String(cpu), memory: String(memory) } };
+      const healthCheck = service.settings.healthCheck ? { command: ["CMD", "check"] } : undefined;
+      const containerDefinitions = [{ name: service.settings.name, essential: true, healthCheck }];
+      const size = { cpu: String(cpu), memory: String(memory) };
+      return { taskDefinition: { taskDefinitionArn: taskDefinition, ...size, containerDefinitions } };
     },
 
     ListClusters({ maxResults = 100, nextToken }: Sdk.ListClustersCommandInput): Reply<Sdk.ListClustersCommandOutput> {

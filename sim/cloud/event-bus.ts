@@ -22,13 +22,17 @@ export interface BusEvent {
 /** Each field holds the values that it may have, or a pattern of its own. */
 type Pattern = object;
 
-type Value = string | { exists: boolean };
+type Value = string | { exists: boolean } | { wildcard: string };
+
+function isValue(wanted: Value, value: unknown): boolean {
+  if (typeof wanted === "string") return wanted === value;
+  if ("exists" in wanted) return wanted.exists === (value !== undefined);
+  const [start = "", end = ""] = wanted.wildcard.split("*");
+  return typeof value === "string" && value.startsWith(start) && value.slice(start.length).endsWith(end);
+}
 
 function matches(pattern: Pattern, value: unknown): boolean {
-  if (Array.isArray(pattern))
-    return pattern.some((each: Value) =>
-      typeof each === "string" ? each === value : each.exists === (value !== undefined),
-    );
+  if (Array.isArray(pattern)) return pattern.some((each: Value) => isValue(each, value));
   const fields = value as Record<string, unknown> | undefined;
   return Object.entries(pattern).every(([field, inner]) => matches(inner, fields?.[field]));
 }

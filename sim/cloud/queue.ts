@@ -1,6 +1,8 @@
 import type {
   GetQueueAttributesCommandInput,
   GetQueueAttributesCommandOutput,
+  GetQueueUrlCommandInput,
+  GetQueueUrlCommandOutput,
   SendMessageBatchCommandInput,
   SendMessageBatchCommandOutput,
 } from "@aws-sdk/client-sqs";
@@ -8,6 +10,7 @@ import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import { atMost, awsError, type Operations, type Reply } from "./api.ts";
 import { SECOND } from "./clock.ts";
 import type { Place } from "./place.ts";
+import type { WorkQueue } from "./work-queue.ts";
 
 const POLL_MS = 50;
 // Lambda starts with five batches at a time, and adds 300 a minute while messages wait.
@@ -92,14 +95,24 @@ export class Queue {
   }
 }
 
-export function sqsApi(queues: ReadonlyMap<string, Queue>): Operations {
+/** `workQueues` are the users', by name. */
+export function sqsApi(queues: ReadonlyMap<string, Queue>, workQueues: ReadonlyMap<string, WorkQueue>): Operations {
+  const missing = (): Error => awsError("QueueDoesNotExist", "The specified queue does not exist.");
   const at = (url = ""): Queue => {
     const queue = queues.get(url);
-    if (!queue) throw awsError("QueueDoesNotExist", "The specified queue does not exist.");
+    if (!queue) throw missing();
     return queue;
   };
   return {
+    GetQueueUrl({ QueueName = "" }: GetQueueUrlCommandInput): Reply<GetQueueUrlCommandOutput> {
+      const QueueUrl = workQueues.get(QueueName)?.url;
+      if (!QueueUrl) throw missing();
+      return { QueueUrl };
+    },
+
     GetQueueAttributes({ QueueUrl = "" }: GetQueueAttributesCommandInput): Reply<GetQueueAttributesCommandOutput> {
+      const users = workQueues.get(QueueUrl.slice(QueueUrl.lastIndexOf("/") + 1));
+      if (users) return { Attributes: users.attributes() };
       const { visible, consumer } = at(QueueUrl);
       const RedrivePolicy = consumer && JSON.stringify({ deadLetterTargetArn: consumer.deadLetters.arn });
       return { Attributes: { ApproximateNumberOfMessages: String(visible.length), RedrivePolicy } };

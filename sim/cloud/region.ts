@@ -20,6 +20,7 @@ import { type Queue, sqsApi } from "./queue.ts";
 import type { Service } from "./service.ts";
 import { ssmApi } from "./ssm-api.ts";
 import type { ScalableTarget } from "./target-tracking.ts";
+import { WorkQueue } from "./work-queue.ts";
 
 /** One account's resources in one region, and the APIs that reach them. */
 export class Region {
@@ -36,6 +37,7 @@ export class Region {
   readonly throttle: Throttle;
   readonly buses = new Map<string, EventBus>();
   readonly queues = new Map<string, Queue>();
+  readonly workQueues = new Map<string, WorkQueue>();
   readonly functions = new Map<string, AnyFunction>();
   readonly services = new Map<string, Service>();
   readonly providers = new Map<string, CapacityProvider>();
@@ -75,7 +77,7 @@ export class Region {
       cloudWatch: cloudWatchApi(this.metrics, this.alarms, this.elb),
       cloudTrail: cloudTrailApi(this.trail),
       eventBridge: eventBridgeApi(place, this.buses),
-      sqs: sqsApi(this.queues),
+      sqs: sqsApi(this.queues, this.workQueues),
       lambda: lambdaApi(this.functions),
       ssm: ssmApi(this.parameters),
       route53: route53Api(this.edge),
@@ -83,5 +85,12 @@ export class Region {
       cloudFront: cloudFrontApi(this.edge),
       waf: wafApi(this.edge),
     };
+  }
+
+  /** Creates it the first time that it is named. */
+  workQueue(name: string): WorkQueue {
+    const queue = this.workQueues.get(name) ?? new WorkQueue(this.place, this.metrics, name);
+    this.workQueues.set(name, queue);
+    return queue;
   }
 }

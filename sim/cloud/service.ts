@@ -20,6 +20,10 @@ interface ServiceSettings {
   /** A deployment starts its tasks in the idle group, and then moves the traffic there. */
   blueGreen?: { by: "ECS" | "CODE_DEPLOY"; idle: TargetGroup; shiftTo(live: TargetGroup, idle: TargetGroup): void };
   tags: Record<string, string>;
+  /** It is in the one namespace. If it `serves`, others can call it by its own name. */
+  serviceConnect?: { serves: boolean };
+  /** Its container has a health check of its own. */
+  healthCheck?: boolean;
   /** CPU units and MiB. One vCPU and 2 GiB by default. */
   taskSize?: { cpu: number; memory: number };
   /** Fields to describe that the simulator does not act on, such as service registries. */
@@ -44,6 +48,7 @@ export class Service {
   readonly counted = { stops: 0, starts: 0 };
   /** Is called with each request that reaches a task, and the answer that it will get. */
   onRequest: TaskSettings["onRequest"];
+  onTaskChange: (() => void) | undefined;
   /** Newest first. */
   events: ServiceEvent[] = [];
   readonly #place: Place;
@@ -63,6 +68,10 @@ export class Service {
     let total = 0;
     for (const task of this.tasks) if (statuses.includes(task.lastStatus)) total++;
     return total;
+  }
+
+  get healthyTasks(): number {
+    return [...this.tasks].filter((task) => task.lastStatus === "RUNNING" && task.target.state === "healthy").length;
   }
 
   /** An `UpdateService` call. CloudTrail reports it even if it changes nothing. */
@@ -100,7 +109,7 @@ export class Service {
   }
 
   #newTask(): Task {
-    const { cluster, name, capacity, targetGroups, application, run } = this.settings;
+    const { cluster, name, capacity, targetGroups, application, run, healthCheck } = this.settings;
     const task = new Task(this.#place, {
       cluster,
       group: `service:${name}`,
@@ -108,6 +117,7 @@ export class Service {
       targetGroups,
       application,
       run,
+      healthCheck,
       revision: this.revision,
       passesHealthCheck: () => !this.crashing,
       onChange: (changed) => this.#taskChanged(changed),
@@ -123,6 +133,7 @@ export class Service {
       this.#place.clock.after(UNHEALTHY_REPLACED_MS, () => task.kill("Task failed ELB health checks"));
     if (task.desiredStatus === "STOPPED" || this.deploying) this.#schedule();
     else this.#noteSteadyState();
+    this.onTaskChange?.();
   }
 
   #schedule(afterMs = SCHEDULER_MS): void {

@@ -50,6 +50,7 @@ export interface TaskSettings {
   targetGroups?: TargetGroup[];
   application?: Application;
   run?: (task: Task) => Container;
+  healthCheck?: boolean;
   passesHealthCheck?: () => boolean;
   onChange?: (task: Task) => void;
   onRequest?: (task: Task, request: HttpRequest, response: HttpResponse) => void;

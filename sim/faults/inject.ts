@@ -6,6 +6,7 @@ import { MemoryStore } from "../../shared/store/memory-store.ts";
 import { newerOverrides, nextOverrides } from "../../shared/store/overrides.ts";
 import { recordKeys } from "../../shared/store/store.ts";
 import { keepConnected, sendRequests } from "../client.ts";
+import { isRouted } from "../routing.ts";
 import { nameOf, restoreRecord } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
 import type { Fault } from "./conditions.ts";
@@ -21,6 +22,10 @@ function byOwner<Given extends { spoke?: string; service?: string }>(
   return (harness, injected) => {
     for (const workload of harness.workloadsAt(injected)) change(harness.ownerOf(workload), injected);
   };
+}
+
+function routedAt(harness: Harness, at: { spoke?: string; service?: string }): Workload[] {
+  return harness.workloadsAt(at).filter(({ shape }) => isRouted(shape));
 }
 
 /** The faults that are states of the cloud itself. Workers and events look the others up as they go. */
@@ -85,11 +90,11 @@ function endWakerTasks(harness: Harness, injected: Doing<"stopWakerTask">): void
 
 const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing<Kind>> } = {
   sendRequests: (harness, { count = 1, ...at }) => {
-    for (const workload of harness.workloadsAt(at))
+    for (const workload of routedAt(harness, at))
       for (let sent = 0; sent < count; sent++) sendRequests(workload, 1, harness.requests, at);
   },
   setTraffic: (harness, { requestsPerMinute, ...at }) => {
-    for (const workload of harness.workloadsAt(at))
+    for (const workload of routedAt(harness, at))
       harness.flows.set(`${nameOf(workload)} ${at.path ?? "/"} ${at.userAgent}`, {
         workload,
         shape: at,
@@ -97,8 +102,12 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
         owed: 0,
       });
   },
+  sendMessages: (harness, { count = 1, delay = "0s", fails, ...at }) => {
+    for (const queue of new Set(harness.workloadsAt(at).map((workload) => workload.queue)))
+      for (let sent = 0; sent < count; sent++) queue?.send(milliseconds(delay), fails);
+  },
   openConnection: (harness, injected) => {
-    for (const workload of harness.workloadsAt(injected))
+    for (const workload of routedAt(harness, injected))
       harness.clock.spawn(keepConnected(workload, milliseconds(injected.for)));
   },
   evictWaker: byOwner((owner) => owner.evictWaker()),

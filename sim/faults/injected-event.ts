@@ -41,6 +41,15 @@ export const INJECTED_EVENTS = [
     .strictObject({ do: z.literal("setTraffic"), ...where, ...shape, requestsPerMinute: z.number().min(0).max(1e6) })
     .describe("Steady traffic arrives from now on."),
   z
+    .strictObject({
+      do: z.literal("sendMessages"),
+      ...where,
+      count: z.int().min(1).max(1000).optional(),
+      delay: durationBetween("0s", "15m").optional(),
+      fails: z.boolean().optional(),
+    })
+    .describe("The service's queue gets `count` messages, visible after `delay`. One that `fails` does so every time."),
+  z
     .strictObject({ do: z.literal("openConnection"), ...where, for: span })
     .describe("A WebSocket stays open for that long, and reconnects if it is cut."),
   z
@@ -94,5 +103,5 @@ export type Doing<Kind extends InjectedEvent["do"], Each = InjectedEvent> = Each
 
 /** Traffic is no fault. */
 export function isDisturbance(injected: InjectedEvent): boolean {
-  return !["sendRequests", "setTraffic", "openConnection"].includes(injected.do);
+  return !["sendRequests", "setTraffic", "openConnection", "sendMessages"].includes(injected.do);
 }

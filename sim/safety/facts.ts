@@ -6,6 +6,7 @@ import { parameterName, parseParameter, RECORD_PARTS } from "../../shared/api/re
 import type { Raise } from "../../shared/api/restore-tags.ts";
 import { type Saved, serviceKey } from "../../shared/api/state.ts";
 import { groupsOf, type Rule, type Target, type TargetGroup } from "../cloud/elb.ts";
+import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import type { World } from "../world.ts";
 
@@ -100,7 +101,8 @@ export function ownersRules({ listener }: Workload): Rule[] {
   return listener.rules.filter((rule) => !rule.tags[TAGS.claim]);
 }
 
-export function hasHealthyTarget({ group }: Workload): boolean {
+export function hasHealthyTarget({ group, shape, service }: Workload): boolean {
+  if (!isRouted(shape)) return service.healthyTasks > 0;
   for (const target of group.targets) if (target.state === "healthy" && !target.registered) return true;
   return false;
 }

@@ -12,6 +12,7 @@ import type { Region } from "../cloud/region.ts";
 import { SCHEDULER_MS } from "../cloud/service.ts";
 import type { Task } from "../cloud/task.ts";
 import { SKEW_MS } from "../faults/conditions.ts";
+import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import type { World } from "../world.ts";
 import { Defects } from "./defects.ts";
@@ -32,6 +33,7 @@ import {
   zoneOf,
 } from "./facts.ts";
 import { type Aspect, newHistory, type Origin, type ServiceHistory, STARTED } from "./history.ts";
+import { callersOf, hasMessage } from "./needs.ts";
 import { checkOwnership, restoresHosts } from "./ownership.ts";
 import { hadRequests } from "./traffic.ts";
 import type { Must, Violation } from "./violation.ts";
@@ -41,6 +43,8 @@ import { isWrite, type WriteInput, wasAnnounced } from "./writes.ts";
 const ROUTE_CACHED_MS = 5 * SECOND;
 // A pass ends within its lease, and the clocks differ by seconds.
 const ANNOUNCED_WITHIN_MS = MINUTE;
+// A start by hand sends no event unless there is a trail.
+const SWEEP_NOTICES_MS = 75 * SECOND;
 const CHANGES: Record<string, Aspect> = {
   UpdateService: "count",
   RegisterScalableTarget: "scaling",
@@ -353,7 +357,16 @@ export class InvariantChecker {
       this.history(other).covers[0] === workload.spoke && isDiverted(other) && !this.#raced(write, other, "rules");
     must(!others.some(spillsHere), 1, "stopped a spoke that covers for another");
 
-    must(origin.measured, 3, "stopped a service without a complete answer about its traffic");
+    must(!hasMessage(workload, origin.since), 11, "stopped a service whose queue had a message");
+    const isCalling = (caller: Workload): boolean =>
+      isServing(caller) && caller.service.countChangedAt < origin.since - SWEEP_NOTICES_MS;
+    must(!callersOf(world, workload).some(isCalling), 11, "stopped a service whose caller was serving");
+    const routed = isRouted(workload.shape);
+    must(
+      origin.measured || !(routed || workload.queue),
+      3,
+      "stopped a service without a complete answer about its traffic",
+    );
     const stop = { spec: claim.spec, decidedAt: this.decidedAt(claim, workload), origin };
     const covered = this.history(workload).covers.length > 0;
     must(!hadRequests(workload, { ...stop, covered }), 3, "stopped a service that had requests");
@@ -362,6 +375,7 @@ export class InvariantChecker {
       4,
       "stopped the tasks during a deployment",
     );
+    if (!routed) return;
 
     const since = [workload.listener.rules, slowestRules(workload)].map(
       (rules) => inFrontSince(workload, rules) ?? Infinity,

@@ -1,12 +1,13 @@
-import { type CapacityClaim, claimId, dependencyIds, warmFloor } from "../../shared/api/claim.ts";
+import { type CapacityClaim, claimId, warmFloor } from "../../shared/api/claim.ts";
 import { formatDuration } from "../../shared/api/duration.ts";
 import { type ClaimRecord, type ServiceState, serviceKey } from "../../shared/api/state.ts";
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { claimStatus } from "../../shared/controllers/claim/status.ts";
-import { isAwake } from "../../shared/cycle/phases.ts";
 import type { Struck } from "../faults/conditions.ts";
+import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import { heldMinimum, isDiverted, isServing, isWakerInFront, nameOf, restoreRecord, workloadsOf } from "./facts.ts";
+import { callersOf } from "./needs.ts";
 import { Outages } from "./outages.ts";
 import { RunChecker } from "./run-checker.ts";
 import type { Rule } from "./violation.ts";
@@ -17,8 +18,8 @@ const ONE_SWEEP_MS = MINUTE + 15 * SECOND;
 const AFTER_FAULT_MS = MINUTE;
 // The demand alarm remembers a request for three minutes. A hub that is away for longer learns of it by the next one.
 const DEMAND_KEPT_MS = 3 * MINUTE + ONE_SWEEP_MS;
-// A wake waits this long for a dependency at most, and the sweep searches this often for a sleeper that no record names.
-export const DEPENDENCY_MS = 5 * MINUTE;
+// The sweep searches this often for a sleeper that no record names.
+const SEARCH_MS = 5 * MINUTE;
 const UNGUARDED_MS = 4 * MINUTE;
 // A task reads its group again once two health checks, and perhaps the first, have failed to come.
 const REJOINS_MS = 3 * MINUTE;
@@ -41,7 +42,7 @@ interface BadState {
 export class LivenessChecker extends RunChecker {
   /** Services whose users were turned away while ebb had them at zero, and when that last was. */
   readonly refusedAt = new Map<Workload, number>();
-  /** When the table last lacked the service's claim, and when it last waited for a dependency or to be found. */
+  /** When the table last lacked the service's claim, and when it last waited to be found. */
   readonly #uninformedAt = new Map<Workload, number>();
   readonly #awaitedAt = new Map<Workload, number>();
   readonly #enrolments = new Map<Workload, string>();
@@ -58,14 +59,14 @@ export class LivenessChecker extends RunChecker {
       const badStates = [...this.#badStatesOf(workload), ...this.#unreported(workload)];
       if (badStates.length === 0 && !before?.size) continue;
       const since = new Map(badStates.map(({ what }) => [what, before?.get(what) ?? now]));
-      if (this.#awaitsDependency(workload) || this.#isStray(workload)) this.#awaitedAt.set(workload, now);
+      if (this.#isStray(workload)) this.#awaitedAt.set(workload, now);
       for (const bad of badStates) {
         const worksFrom = bad.byWaker
           ? this.run.conditions.struckUntil("waker", workload.spoke)
           : this.hubWorksFrom(workload, bad.needs);
         const from = Math.max(since.get(bad.what) ?? now, worksFrom);
         const waitedUntil = Math.min(
-          Math.max(from, this.run.commits.emptiedAt) + DEPENDENCY_MS,
+          Math.max(from, this.run.commits.emptiedAt) + SEARCH_MS,
           this.#awaitedAt.get(workload) ?? from,
         );
         if (now < Math.max(from, waitedUntil) + bad.patienceMs) continue;
@@ -100,13 +101,6 @@ export class LivenessChecker extends RunChecker {
     return Math.max(until, unreported) + this.run.world.cloud.assumptions.metricDelayMs[1];
   }
 
-  #awaitsDependency(workload: Workload): boolean {
-    const claim = this.run.checker.claimOf(workload);
-    return (claim ? dependencyIds(claim) : [])
-      .flatMap((id) => this.run.commits.records.get(id)?.spokes ?? [])
-      .some((state) => state.name === workload.spoke && !isAwake(state));
-  }
-
   #isStray(workload: Workload): boolean {
     const names = ({ claim }: ClaimRecord): boolean => workloadsOf(this.run.world, claim).includes(workload);
     const lost = this.run.commits.emptiedAt > 0 && ![...this.run.commits.records.values()].some(names);
@@ -115,8 +109,11 @@ export class LivenessChecker extends RunChecker {
 
   #badStatesOf(workload: Workload): BadState[] {
     const { stopped, scaledToZero } = this.run.checker.history(workload);
+    const routed = isRouted(workload.shape);
     const diverted = isDiverted(workload) || this.run.checker.history(workload).attached.has(workload.group.arn);
-    const lifted = workload.scaling.settings.min === 0 && !diverted && !this.run.checker.isMinimumRight(workload);
+    // With no load balancer, a sleep shows only in the count.
+    const sleeping = routed ? diverted : stopped !== undefined;
+    const lifted = workload.scaling.settings.min === 0 && !sleeping && !this.run.checker.isMinimumRight(workload);
     if (!stopped && !diverted && !lifted && !scaledToZero) return [];
 
     const badStates: BadState[] = [];
@@ -124,9 +121,9 @@ export class LivenessChecker extends RunChecker {
       const sweeps = needs === "otherSpokes" ? 2 : 1;
       if (holds) badStates.push({ rule, what, needs, patienceMs: sweeps * ONE_SWEEP_MS });
     };
-    const unfronted = scaledToZero && !stopped && !diverted && this.#isEnforced(workload);
+    const unfronted = routed && scaledToZero && !stopped && !diverted && this.#isEnforced(workload);
     never(unfronted, 2, "was left by its autoscaler at zero with no waker in front");
-    never(stopped && !diverted, stopped?.late ? 6 : 2, "was at zero with no waker in front");
+    never(routed && stopped && !diverted, stopped?.late ? 6 : 2, "was at zero with no waker in front");
     // A load balancer takes two checks to find a target unhealthy, and the waker as long to miss its checks.
     if (stopped && diverted && !isWakerInFront(workload))
       badStates.push({
@@ -146,10 +143,13 @@ export class LivenessChecker extends RunChecker {
     if (!stopped) return badStates;
 
     const claim = this.run.checker.claimOf(workload);
-    never(diverted && !restoreRecord(workload), 9, "was at zero with nothing in its spoke to wake it from");
+    never(sleeping && !restoreRecord(workload), 9, "was at zero with nothing in its spoke to wake it from");
     const refusedAt = this.refusedAt.get(workload) ?? 0;
     const wanted = refusedAt > Math.max(stopped.at, this.now - DEMAND_KEPT_MS);
     never(wanted, 3, "stayed at zero after a request was turned away", "demand");
+    never(workload.queue?.visible.length, 3, "stayed at zero with a message waiting");
+    const called = callersOf(this.run.world, workload).some(isServing);
+    never(called, 11, "stayed at zero while its caller was serving", "otherSpokes");
     never(claim?.spec.mode !== "Enforce", 8, "stayed at zero with no Enforce claim");
     never(
       claim && this.run.checker.isHeldAwake(claim, workload, this.now),

@@ -1,12 +1,12 @@
-import { SECOND } from "../../shared/api/time.ts";
+import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { HttpResponse } from "../cloud/http.ts";
 import { SCHEDULER_MS } from "../cloud/service.ts";
 import { ANSWER_TIME_HEADER } from "../cloud/task.ts";
-import { SKEW_MS, type Struck } from "../faults/conditions.ts";
+import type { Struck } from "../faults/conditions.ts";
+import { CALLEE_DOWN_HEADER } from "../service-connect.ts";
 import type { Workload } from "../workload.ts";
 import { type Exchange, ID_HEADER, idleTimeoutMs, isSafeToRepeat } from "./exchange.ts";
 import { isServing, isWakerInFront, joinedTargets, slowestRules, wakerGroups, wakerRules } from "./facts.ts";
-import { DEPENDENCY_MS } from "./liveness.ts";
 import { type CheckedRun, RunChecker } from "./run-checker.ts";
 
 // What docs/concepts.md promises of a spoke on its own: any request wakes it within this time.
@@ -48,8 +48,8 @@ export class Losses extends RunChecker {
     return targets.some(({ id, state }) => state === "healthy" && running.some(({ address }) => address === id));
   }
 
-  lost(exchange: Exchange, { status }: HttpResponse): void {
-    const excused = this.#isExplained(exchange, status);
+  lost(exchange: Exchange, { status, headers }: HttpResponse): void {
+    const excused = this.#isExplained(exchange, status) || this.#calleeMayBeDown(exchange, headers);
     this[excused ? "toFaults" : "byEbb"] += exchange.copies;
     const what = `lost a ${exchange.request.method} with a ${status} that no fault explains`;
     this.about(exchange.workload)(excused, 2, what);
@@ -67,6 +67,18 @@ export class Losses extends RunChecker {
     return !isSafeToRepeat(request) && struck("request reset");
   }
 
+  /** Only the waker can keep a request from a task that is up before its callee. */
+  #calleeMayBeDown({ workload, sentAt }: Exchange, headers: HttpResponse["headers"]): boolean {
+    const [name] = headers[CALLEE_DOWN_HEADER] ?? [];
+    const callee = this.run.world.workloads.get(`${workload.spoke}/${workload.service.settings.cluster}/${name}`);
+    if (!callee) return false;
+    const { exposedAt, changedAt } = this.run.checker.history(callee);
+    const hampered = this.run.liveness.hubWorksFrom(callee, "waker") >= sentAt - 2 * MINUTE;
+    const startedByOthers = this.run.checker.history(workload).changedAt.count >= sentAt - 2 * MINUTE;
+    const direct = [...workload.service.tasks].some(({ startedAt = Infinity }) => startedAt <= sentAt);
+    return direct || hampered || startedByOthers || exposedAt !== undefined || changedAt.tasks >= sentAt;
+  }
+
   refused({ workload, sentAt }: Exchange): void {
     const { conditions, checker, liveness, world } = this.run;
     const { stopped, covers, probePaths } = checker.history(workload);
@@ -77,8 +89,7 @@ export class Losses extends RunChecker {
     // One refusal need not wake a spoke whose cover takes the retry. A cover that fails is watched apart.
     if (covers.length === 0 && !hidden) liveness.refusedAt.set(workload, sentAt);
     if (stopped.late) return;
-    const waitsMs = checker.claimOf(workload)?.spec.dependsOn.length ? DEPENDENCY_MS + SKEW_MS.waker + SELF_WAKE_MS : 0;
-    world.cloud.clock.after(sentAt + waitsMs + SELF_WAKE_MS - this.now, () => {
+    world.cloud.clock.after(sentAt + SELF_WAKE_MS - this.now, () => {
       const woken = checker.history(workload).stopped !== stopped;
       this.about(workload)(woken || hamperedUntil() >= sentAt, 9, "turned a request away and did not wake itself");
     });

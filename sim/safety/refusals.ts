@@ -1,7 +1,8 @@
 import { formatDuration } from "../../shared/api/duration.ts";
 import { WAKER_STOP_TIMEOUT_MS } from "../../shared/api/limits.ts";
-import { SECOND } from "../../shared/api/time.ts";
+import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { Target } from "../cloud/elb.ts";
+import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import { type Exchange, idleTimeoutMs, isSafeToRepeat } from "./exchange.ts";
 import { isDiverted, slowestRules, wakerRules } from "./facts.ts";
@@ -18,8 +19,8 @@ export class Refusals extends RunChecker {
   readonly #healthySince = new WeakMap<Target, number>();
 
   poll(): void {
-    for (const { group } of this.run.world.workloads.values())
-      for (const target of group.targets)
+    for (const { service } of this.run.world.workloads.values())
+      for (const { target } of service.tasks)
         if (target.state === "healthy" && !this.#healthySince.has(target)) this.#healthySince.set(target, this.now);
   }
 
@@ -39,19 +40,35 @@ export class Refusals extends RunChecker {
     must(waitedMs >= holdMs, 10, early);
 
     if (answers.length > 0) return;
-    const hadTask = this.#hadTask(workload, sentAt + holdMs);
+    const hadTask = this.#hadTask(workload, sentAt + holdMs) && !this.#awaitedOthers(workload, sentAt + holdMs);
     must(!hadTask, 10, "turned a request away that a healthy task could have had");
     must(!this.#hadCover(workload, sentAt), 10, "turned a request away that its cover could have had");
   }
 
-  #isHealthySince({ group }: Workload, since: number): boolean {
+  #isHealthySince({ group, service, shape }: Workload, since: number): boolean {
     const old = (target: Target): boolean => (this.#healthySince.get(target) ?? this.now) <= since;
-    return [...group.targets].some((target) => target.state === "healthy" && !target.registered && old(target));
+    const targets = isRouted(shape) ? [...group.targets] : [...service.tasks].map(({ target }) => target);
+    return targets.some((target) => target.state === "healthy" && !target.registered && old(target));
   }
 
   #hadTask(workload: Workload, at: number): boolean {
     const since = at - NOTICED_MS;
     return this.run.conditions.struckUntil("waker", workload.spoke) < since && this.#isHealthySince(workload, since);
+  }
+
+  /** docs/concepts.md: a request waits until the services that this one needs serve too, and the hub has told the waker. */
+  #awaitedOthers(workload: Workload, at: number): boolean {
+    const { checker, world, liveness } = this.run;
+    const { dependsOn = [], environment } = checker.claimOf(workload)?.spec ?? {};
+    if (dependsOn.length + workload.calls.length === 0 && environment === undefined) return false;
+    const since = at - 2 * NOTICED_MS;
+    const others = [...world.workloads.values()].filter(
+      (other) => other !== workload && other.spoke === workload.spoke,
+    );
+    return (
+      liveness.hubWorksFrom(workload, "waker") >= since - MINUTE ||
+      others.some((other) => !this.#isHealthySince(other, since))
+    );
   }
 
   #hadCover(workload: Workload, at: number): boolean {

@@ -29,7 +29,15 @@ const setupSchema = z.strictObject({
   requestsPerTask: z.number().min(0.01).max(1e9).optional().describe("The scaling target, per minute; 600 by default."),
   tracksCpu: z.boolean().optional().describe("Whether the scaling policy tracks CPU."),
   suspended: suspensions.optional().describe("The kinds of scaling that its owner has suspended."),
-  loadBalancer: z.enum(["alb", "nlb"]).optional().describe("`alb` by default."),
+  loadBalancer: z.enum(["alb", "nlb", "none"]).optional().describe("`alb` by default."),
+  queue: ecsName.optional().describe("The SQS queue that it works on. Each task does one job at a time."),
+  jobTime: durationBetween("1s", "12h").optional().describe("How long a job takes; 10s by default."),
+  protectsTasks: z.boolean().optional().describe("Whether a task takes scale-in protection for each job."),
+  calls: z
+    .array(ecsName)
+    .max(20)
+    .optional()
+    .describe("The services that it calls through Service Connect. A request fails if one has no healthy task."),
   targetType: z
     .enum(["ip", "instance"])
     .optional()
@@ -76,7 +84,7 @@ export interface StartingService {
   cluster: string;
   service: string;
   namespace: string;
-  setup: Setup & typeof DEFAULT_SIZING;
+  setup: Setup & typeof DEFAULT_SIZING & { called?: boolean };
 }
 
 export function isAt(wanted: Where, { spoke, service }: Required<Where>): boolean {
@@ -94,7 +102,10 @@ export function startingServices(claims: readonly CapacityClaim[], cloud: Starti
         found.set(serviceKey(named), { ...place, namespace: metadata.namespace, setup });
     }
   }
-  return [...found.values()];
+  const all = [...found.values()];
+  for (const { spoke, service, setup } of all)
+    setup.called = all.some((other) => other.spoke === spoke && other.setup.calls?.includes(service));
+  return all;
 }
 
 export function assumptionsOf({ timings }: StartingCloud): Partial<Assumptions> {

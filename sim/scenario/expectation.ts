@@ -40,6 +40,8 @@ const facts = {
   suspended: suspensions.optional().describe("Exactly the kinds of scaling that are suspended."),
   hosts: amount.describe("The billed instances in its pool."),
   jobs: amount.describe("The standalone tasks that run on them."),
+  jobsDone: amount.describe("The messages of its queue that were worked on and deleted."),
+  jobsKilled: amount.describe("The jobs whose task stopped before they were done."),
   wakerInFront: z
     .boolean()
     .optional()

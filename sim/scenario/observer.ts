@@ -11,6 +11,7 @@ import { noRequests, type RequestCounts } from "../client.ts";
 import { healthyTargets } from "../cloud/elb.ts";
 import type { Harness } from "../faults/harness.ts";
 import { installationOf } from "../installation.ts";
+import { isRouted } from "../routing.ts";
 import { isWakerInFront, nameOf, restoreRecord } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
 import type { AuditWanted, Expectation, Fact } from "./expectation.ts";
@@ -61,7 +62,7 @@ export class Observer {
       case "runningTasks":
         return service.count("RUNNING", "DEACTIVATING");
       case "healthyTargets":
-        return healthyTargets(workload.group);
+        return isRouted(workload.shape) ? healthyTargets(workload.group) : service.healthyTasks;
       case "minTasks":
         return scaling.settings.min;
       case "suspended":
@@ -70,6 +71,10 @@ export class Observer {
         return workload.provider?.group.instances.size ?? 0;
       case "jobs":
         return standaloneTasks(workload);
+      case "jobsDone":
+        return workload.queue?.jobs.done ?? 0;
+      case "jobsKilled":
+        return workload.queue?.jobs.killed ?? 0;
       case "wakerInFront":
         return isWakerInFront(workload);
       case "savedCount":

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { quoted } from "../../shared/input/input-error.ts";
 import { suggestion } from "../../shared/input/schema-messages.ts";
 import type { YamlValue } from "../../shared/input/yaml-file.ts";
-import { INJECTED_EVENTS, type InjectedEvent, span } from "../faults/injected-event.ts";
+import { INJECTED_EVENTS, type InjectedEvent, span, where } from "../faults/injected-event.ts";
 import { type Expectation, expectationSchema } from "./expectation.ts";
 
 const timing = {
@@ -11,6 +11,7 @@ const timing = {
 };
 export const checkSchema = z.strictObject({
   ...timing,
+  ...where,
   expect: expectationSchema,
   within: span.optional().describe("The expectation must be met by then. The step ends as soon as it is."),
   for: span.optional().describe("The expectation must hold this long. It is checked each second."),
@@ -67,6 +68,11 @@ export function parseStep(source: YamlValue): Step {
   if (!("expect" in fields))
     throw source.refuse([{ path: [], message: 'this step has neither "do" nor "expect". Add one.' }]);
   refuseBoth(source, fields, "within", "for");
-  const { at, after, ...check } = source.parse(checkSchema);
+  const { at, after, spoke, service, ...check } = source.parse(checkSchema);
+  for (const [field, value] of Object.entries({ spoke, service })) {
+    if (value === undefined) continue;
+    if (field in check.expect) throw source.refuse([{ path: [field], message: 'is in "expect" too. Keep one.' }]);
+    check.expect = { [field]: value, ...check.expect };
+  }
   return { source, at, after, check };
 }

@@ -6,6 +6,7 @@ import { claimSchema } from "../../shared/claim/schema.ts";
 import { check, type FieldProblem } from "../../shared/input/schema-messages.ts";
 import { withSpec } from "../faults/cluster.ts";
 import type { Doing, InjectedEvent } from "../faults/injected-event.ts";
+import { isRouted } from "../routing.ts";
 import { isAt, type Setup, type StartingService, type Where } from "./cloud.ts";
 import type { Step } from "./steps.ts";
 
@@ -14,6 +15,7 @@ const LONGEST_MS = 14 * DAY;
 type Kinds = readonly InjectedEvent["do"][];
 const OF_HOSTS: Kinds = ["noCapacity", "stuckProtection", "disconnectAgents"];
 const OF_SERVICES: Kinds = [...OF_HOSTS, "crashLoop"];
+const OF_REQUESTS: Kinds = ["sendRequests", "setTraffic", "openConnection"];
 const OF_THE_HUB: Kinds = ["hubDown", "tableDown", "skewedClocks", "lostTimers"];
 const ALL_OR_NOTHING: Kinds = [...OF_SERVICES, "hubDown", "skewedClocks"];
 
@@ -44,7 +46,9 @@ export function setupProblems(setups: readonly Setup[], services: readonly Start
     const { capacity, pool, minTasks, maxTasks, tasks = minTasks } = each.setup;
     const path = pathTo(setups.findLastIndex((setup) => isAt(setup, each)));
     const name = `${each.service} in ${each.spoke}`;
+    const stranger = each.setup.calls?.find((service) => !services.some((other) => isAt({ ...each, service }, other)));
     return [
+      ...problemIf(stranger, path, `${name} calls "${stranger}", which no claim names there. Give it a claim.`),
       ...problemIf(
         pool && capacity !== "ec2",
         path,
@@ -65,7 +69,18 @@ function wrongTargets(injected: InjectedEvent & Where, services: readonly Starti
   const { do: kind, spoke, service } = injected;
   const isFault = "for" in injected && kind !== "runTask";
   const onHosts = services.some((each) => isAt(injected, each) && each.setup.capacity === "ec2");
+  const meant = services.filter((each) => isAt(injected, each)).map(({ setup }) => setup);
   return [
+    ...problemIf(
+      kind === "sendMessages" && !meant.some(({ queue }) => queue),
+      ["do"],
+      "sendMessages needs a queue. Give the service one under cloud.services.",
+    ),
+    ...problemIf(
+      OF_REQUESTS.includes(kind) && !meant.some(isRouted),
+      ["do"],
+      `${kind} needs a load balancer. Choose a service that has one.`,
+    ),
     ...problemIf(spoke && OF_THE_HUB.includes(kind), ["spoke"], `${kind} affects the whole hub. Remove the spoke.`),
     ...problemIf(
       service && isFault && !OF_SERVICES.includes(kind),

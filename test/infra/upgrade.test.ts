@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { upgradeHandler } from "../../handlers/upgrade.ts";
-import { AGENT_FUNCTION, RESTORE_FUNCTION, WAKER_SERVICE } from "../../shared/api/names.ts";
+import { AGENT_FUNCTION, localName, RESTORE_FUNCTION, WAKER_SERVICE } from "../../shared/api/names.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
-import { localName } from "../../shared/store/waker-store.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { groupsOf } from "../../sim/cloud/elb.ts";
 import { assumptions, fillTable, momentNamed, replayUntil } from "../recovery/released-runs.ts";

@@ -1,9 +1,8 @@
 // A spoke whose stack is still that of the last release of format 1.
 
 import { DEMAND_REPORTED, WAKER_SOURCE } from "../../shared/api/events.ts";
-import { WAKER_SERVICE } from "../../shared/api/names.ts";
+import { localName, WAKER_SERVICE } from "../../shared/api/names.ts";
 import { isoTime } from "../../shared/api/time.ts";
-import { localName } from "../../shared/store/waker-store.ts";
 import { CLIENT_ADDRESS } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { gatewayResponse } from "../../sim/cloud/http.ts";

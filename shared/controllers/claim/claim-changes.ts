@@ -1,11 +1,9 @@
 import type { AuditNote } from "../../api/audit.ts";
-import { type CapacityClaim, type ClaimSpoke, dependencyIds } from "../../api/claim.ts";
+import type { ClaimSpoke } from "../../api/claim.ts";
 import { why } from "../../api/reasons.ts";
 import { type ClaimRecord, serviceKey } from "../../api/state.ts";
 import { newlyClaimed } from "../../cycle/cycle.ts";
 import { isAwake } from "../../cycle/phases.ts";
-import { usersAlarms } from "../../demand/index.ts";
-import { indexes } from "../../store/store.ts";
 import type { ClaimWork } from "../runtime/work.ts";
 import { about } from "./audit-notes.ts";
 
@@ -124,12 +122,4 @@ export function applyChanges(
     notes.push(found.note);
   }
   return { record, notes };
-}
-
-/** The indexes through which other claims and the user's alarms find this claim. */
-export function wantedIndexes(claim: CapacityClaim): string[] {
-  const alarms = claim.spec.spokes.flatMap(({ name }) =>
-    usersAlarms(claim.spec, name).map((alarm) => indexes.alarm(name, alarm)),
-  );
-  return [...new Set([...dependencyIds(claim).map(indexes.dependents), ...alarms])];
 }

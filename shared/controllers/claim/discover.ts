@@ -1,7 +1,9 @@
 import type { Discovery, ServiceState } from "../../api/state.ts";
 import { HOUR, MINUTE } from "../../api/time.ts";
+import { spokeReader } from "../../aws/reader.ts";
 import { rediscoverAt } from "../../cycle/pending-writes.ts";
 import { currentWake, isAwake } from "../../cycle/phases.ts";
+import { DEMAND_SOURCES } from "../../demand/index.ts";
 import type { DiscoveryRequest } from "../../store/spoke-access.ts";
 import type { Instance } from "./instance.ts";
 
@@ -27,6 +29,12 @@ export async function discover(
   request: DiscoveryRequest,
   now: number,
 ): Promise<Discovery> {
-  const [routing, capacity] = await Promise.all([front.discover(request), target.discover(request)]);
-  return { at: now, ...routing, ...capacity, findings: [...routing.findings, ...capacity.findings] };
+  const reader = spokeReader(request.apis);
+  const [routing, capacity, demand] = await Promise.all([
+    front.discover(request),
+    target.discover(request),
+    Promise.all(DEMAND_SOURCES.flatMap((source) => source.discover?.(reader, request) ?? [])),
+  ]);
+  const findings = [routing, capacity, ...demand].flatMap((part) => part.findings ?? []);
+  return Object.assign({ at: now, ...routing, ...capacity }, ...demand, { findings });
 }

@@ -1,9 +1,9 @@
 // The other passes that a claim's pass calls for.
 
 import { claimId } from "../../api/claim.ts";
-import type { ClaimRecord } from "../../api/state.ts";
-import { serviceKey } from "../../api/state.ts";
-import { currentSleep, shownPhase } from "../../cycle/phases.ts";
+import { type ClaimRecord, type ServiceState, serviceKey } from "../../api/state.ts";
+import { isUp, neededBy } from "../../cycle/dependencies.ts";
+import { currentSleep, isAsleep, shownPhase } from "../../cycle/phases.ts";
 import { dnsCheckIsDue, needsDnsCheck } from "../dns-check/pass.ts";
 import { capacityRequestsOf, requestsDigest } from "../pool/capacity-requests.ts";
 import type { Work } from "../runtime/work.ts";
@@ -25,16 +25,24 @@ function pools(before: ClaimRecord, after: ClaimRecord, { services }: Plan): Wor
   });
 }
 
-function relatedClaims(before: ClaimRecord, after: ClaimRecord, { input }: Plan): Work[] {
-  const phases = ({ spokes }: ClaimRecord): string =>
-    spokes.map((state) => `${serviceKey(state)} ${state.cycle.phase} ${currentSleep(state)?.startedAt}`).join();
-  if (phases(before) === phases(after) && before.claim === after.claim) return [];
+/** What the claims that are related to this one decide by. */
+function outline({ spokes }: ClaimRecord): string {
+  const facts = (state: ServiceState): unknown[] => {
+    const { cycle, lastSeen, quiet } = state;
+    return [serviceKey(state), cycle.phase, currentSleep(state)?.startedAt, lastSeen?.started, quiet];
+  };
+  return spokes.flatMap(facts).join();
+}
+
+/** A follow-up can be lost, so each pass of a service that is up also looks for one that it needs and that still sleeps. */
+function relatedClaims(before: ClaimRecord, after: ClaimRecord, { services, input }: Plan): Work[] {
+  const changed = outline(before) !== outline(after) || before.claim !== after.claim;
+  const sleepers = services
+    .flatMap(({ service }) => (isUp(service.state, after.claim) ? neededBy(service, input) : []))
+    .filter(({ state }) => isAsleep(state));
+  const related = changed ? [...input.dependencies, ...input.dependents, ...input.peers] : sleepers;
   const trigger = `${claimId(after.claim)} changed`;
-  return [...input.dependencies, ...input.dependents].map(({ claim }) => ({
-    type: "claim",
-    claim: claimId(claim),
-    trigger,
-  }));
+  return [...new Set(related.map(({ claim }) => claimId(claim)))].map((claim) => ({ type: "claim", claim, trigger }));
 }
 
 function dnsChecks({ services, input }: Plan, now: number): Work[] {

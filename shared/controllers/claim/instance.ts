@@ -6,6 +6,7 @@ import type { FrontKind } from "../../fronts/index.ts";
 import { FRONTS } from "../../fronts/index.ts";
 import type { TargetKind } from "../../targets/index.ts";
 import { TARGETS } from "../../targets/index.ts";
+import { NO_RELATIONS } from "./relations.ts";
 
 /** A service with the front and the target that it uses, which here can also read and write AWS. */
 export interface Instance extends ServiceInstance {
@@ -24,6 +25,6 @@ export function decisionInputOf(
   services: readonly ServiceInstance[],
   now: number,
 ): DecisionInput {
-  const alone = { dependents: [], dependencies: [], dependencyCycle: undefined, fleetHalt: undefined };
+  const alone = { ...NO_RELATIONS, fleetHalt: undefined };
   return { id: claimId(claim), claim, now, services, sources: DEMAND_SOURCES, fastPath: false, ...alone };
 }

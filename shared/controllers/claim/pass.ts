@@ -20,7 +20,7 @@ import type { ServicePlan } from "./plan.ts";
 import { plan } from "./plan.ts";
 import type { Reservation } from "./rate-limit.ts";
 import { admit, chargeExtraCalls, reserveRestore } from "./rate-limit.ts";
-import { syncIndexes } from "./relations.ts";
+import { needsOthers, readRelations, syncIndexes } from "./relations.ts";
 import { publishStatus } from "./status.ts";
 
 type Done = ServicePlan & Outcome;
@@ -69,7 +69,9 @@ export async function claimPass(pass: Pass, works: readonly ClaimWork[]): Promis
   const failures = results.flatMap(({ failure }) => failure ?? []);
   if (failures.length > 0) await pass.commit(done, failures);
 
-  await pass.follow(followUps(stored ?? { ...record, spokes: [] }, done, { services, input }, clock.now()));
+  // The fast path did not wait to find the claims that must wake with this one.
+  const related = input.fastPath && needsOthers(done) ? { ...input, ...(await readRelations(store, done)) } : input;
+  await pass.follow(followUps(stored ?? { ...record, spokes: [] }, done, { services, input: related }, clock.now()));
   const requeues = results.flatMap(({ requeues, requeue }) => [...requeues, ...(requeue ? [requeue] : [])]);
   // The fast path read only the services that may have demand.
   if (input.fastPath) requeues.push(withTimer(clock.now() + SOON_MS));

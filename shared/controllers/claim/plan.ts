@@ -1,5 +1,6 @@
 // Observes and decides. Evidence that costs money is read only if the decision asks for it, and no wake waits for that.
 
+import { isDeepStrictEqual } from "node:util";
 import type { AuditNote } from "../../api/audit.ts";
 import { claimId } from "../../api/claim.ts";
 import { findSpoke } from "../../api/config.ts";
@@ -34,7 +35,7 @@ import { decisionInputOf, instanceOf } from "./instance.ts";
 import type { Depth } from "./observe.ts";
 import { Observer, withDiscoveryRead } from "./observe.ts";
 import { lockService } from "./ownership.ts";
-import { readDependencies, readRelations } from "./relations.ts";
+import { callerKeys, readDependencies, readRelations } from "./relations.ts";
 
 export interface ServicePlan {
   /** The state as it was stored. */
@@ -69,7 +70,7 @@ function instancesOf({ hub }: Pass, record: ClaimRecord, works: readonly ClaimWo
     const key = serviceKey(state);
     const reports = works
       .flatMap(({ report }) => (report?.service === key ? [report] : []))
-      .map(({ cause, at, request }) => ({ cause, request, at: Math.min(at, hub.clock.now()) }));
+      .map((report) => ({ ...report, at: Math.min(report.at, hub.clock.now()) }));
     const spec = claimedSpokes(record).find((spoke) => serviceKey(spoke) === key);
     return instanceOf({ state, spec, config: findSpoke(hub.config, state.name), reports });
   });
@@ -136,7 +137,7 @@ export async function plan(pass: Pass, record: ClaimRecord, works: readonly Clai
     return withLock(pass, record, service, seen);
   };
 
-  const [relations, { overrides, fleetHalt }, observed] = await Promise.all([
+  const [stored, { overrides, fleetHalt }, observed] = await Promise.all([
     fastPath ? readDependencies(hub.store, record) : readRelations(hub.store, record),
     readFleet(hub),
     Promise.all(instancesOf(pass, record, works).map(observe)),
@@ -147,6 +148,13 @@ export async function plan(pass: Pass, record: ClaimRecord, works: readonly Clai
     return { ...service, state: { ...state, override } };
   });
   for (let round = 1; ; round++) {
+    // A discovery may have found callers that the record did not have.
+    const spokes = services.map(({ state, seen }) => ({
+      ...state,
+      discovery: known(seen.discovery) ?? state.discovery,
+    }));
+    const sameCallers = isDeepStrictEqual(callerKeys(record), callerKeys({ spokes }));
+    const relations = fastPath || sameCallers ? stored : await readRelations(hub.store, { ...record, spokes });
     const input = withObservations({
       ...decisionInputOf(claim, services, hub.clock.now()),
       ...relations,
@@ -156,9 +164,9 @@ export async function plan(pass: Pass, record: ClaimRecord, works: readonly Clai
     const decision = decide(input);
     const waking = decision.services.some(({ note }) => note?.to === "Waking");
     if (decision.needs.length === 0 || waking || round === MAX_ROUNDS) {
-      const stored = ({ service }: ServiceDecision): ServiceState =>
+      const before = ({ service }: ServiceDecision): ServiceState =>
         services.find((each) => isSame(each, service))?.state ?? service.state;
-      return { input, services: decision.services.map((each) => planOf(stored(each), each, input)) };
+      return { input, services: decision.services.map((each) => planOf(before(each), each, input)) };
     }
     services = await Promise.all(services.map((service) => fetch(service, decision, input)));
   }

@@ -1,14 +1,37 @@
-import { type CapacityClaim, claimId, dependencyCycle, dependencyIds } from "../../api/claim.ts";
-import type { ClaimRecord } from "../../api/state.ts";
-import type { DecisionInput } from "../../cycle/input.ts";
-import { indexes, readClaims, type Store } from "../../store/store.ts";
-import { wantedIndexes } from "./claim-changes.ts";
+// The other claims that bear on one claim, and the indexes through which they find each other.
 
-export type Relations = Pick<DecisionInput, "dependents" | "dependencies" | "dependencyCycle">;
+import { type CapacityClaim, claimId, dependencyCycle, dependencyIds, environmentId } from "../../api/claim.ts";
+import { type ClaimRecord, serviceKey } from "../../api/state.ts";
+import { callersOf } from "../../cycle/dependencies.ts";
+import type { DecisionInput } from "../../cycle/input.ts";
+import { usersAlarms } from "../../demand/index.ts";
+import { indexes, readClaims, type Store } from "../../store/store.ts";
+
+export type Relations = Pick<DecisionInput, "dependents" | "dependencies" | "peers" | "dependencyCycle">;
+
+export const NO_RELATIONS: Relations = { dependents: [], dependencies: [], peers: [], dependencyCycle: undefined };
+
+export function callerKeys({ spokes }: Pick<ClaimRecord, "spokes">): string[] {
+  return spokes.flatMap((state) => callersOf(state).map((caller) => serviceKey({ ...caller, name: state.name })));
+}
+
+function environmentIndexes(claim: CapacityClaim): string[] {
+  const id = environmentId(claim);
+  return id === undefined ? [] : [indexes.environment(id)];
+}
+
+function wantedIndexes(record: ClaimRecord): string[] {
+  const { claim } = record;
+  const alarms = claim.spec.spokes.flatMap(({ name }) =>
+    usersAlarms(claim.spec, name).map((alarm) => indexes.alarm(name, alarm)),
+  );
+  const claims = [...dependencyIds(claim).map(indexes.dependents), ...environmentIndexes(claim)];
+  return [...new Set([...claims, ...callerKeys(record).map(indexes.callees), ...alarms])];
+}
 
 export async function syncIndexes(store: Store, record: ClaimRecord): Promise<ClaimRecord> {
   const id = claimId(record.claim);
-  const wanted = record.deleted ? [] : wantedIndexes(record.claim);
+  const wanted = record.deleted ? [] : wantedIndexes(record);
   await Promise.all([
     ...wanted
       .filter((indexName) => !record.indexes.includes(indexName))
@@ -18,39 +41,62 @@ export async function syncIndexes(store: Store, record: ClaimRecord): Promise<Cl
   return { ...record, indexes: wanted };
 }
 
-async function cycleThrough(
-  store: Store,
-  claim: CapacityClaim,
-  direct: readonly ClaimRecord[],
-): Promise<string[] | undefined> {
-  const id = claimId(claim);
-  const claims = new Map([[id, claim]]);
-  const asked = new Set([id, ...dependencyIds(claim)]);
-  for (let level = direct; level.length > 0; ) {
-    for (const record of level) claims.set(claimId(record.claim), record.claim);
-    const next = [...new Set(level.flatMap((record) => dependencyIds(record.claim)))].filter(
-      (each) => !asked.has(each),
-    );
-    for (const each of next) asked.add(each);
-    level = (await readClaims(store, next)).filter((record) => !record.deleted);
-  }
-  return dependencyCycle(id, claims);
+async function membersOf(store: Store, names: string[]): Promise<string[]> {
+  const found = await Promise.all(names.map((name) => store.readIndex(name)));
+  return found.flatMap(({ members }) => Object.keys(members));
 }
 
-/** What must wake first, in one round trip. The fast path needs no more. */
+async function readLive(store: Store, ids: string[]): Promise<ClaimRecord[]> {
+  return (await readClaims(store, [...new Set(ids)])).filter(({ deleted }) => !deleted);
+}
+
+export function needsOthers({ claim: { spec }, spokes }: ClaimRecord): boolean {
+  return Boolean(spec.dependsOn.length || spec.environment || spokes.some(({ discovery }) => discovery?.callsOthers));
+}
+
+async function directDependencies(store: Store, { claim, spokes, deleted }: ClaimRecord): Promise<string[]> {
+  const calling = spokes.filter(({ discovery }) => discovery?.callsOthers);
+  const callees = await membersOf(store, calling.map(serviceKey).map(indexes.callees));
+  return deleted ? [] : [...dependencyIds(claim), ...callees];
+}
+
+/** `from` and all that they depend on, directly or not. */
+async function withDependencies(store: Store, from: ClaimRecord[]): Promise<ClaimRecord[]> {
+  const found = [...from];
+  const asked = new Set(from.map(({ claim }) => claimId(claim)));
+  for (let level = from; level.length > 0; found.push(...level)) {
+    const ids = (await Promise.all(level.map((record) => directDependencies(store, record)))).flat();
+    const next = ids.filter((id) => !asked.has(id));
+    for (const id of next) asked.add(id);
+    level = await readLive(store, next);
+  }
+  return found;
+}
+
+/** What `dependsOn` names, in one round trip. The fast path needs no more to start a wake. */
 export async function readDependencies(store: Store, record: ClaimRecord): Promise<Relations> {
-  const direct = await readClaims(store, record.deleted ? [] : dependencyIds(record.claim));
-  return { dependencies: direct.filter((each) => !each.deleted), dependents: [], dependencyCycle: undefined };
+  return { ...NO_RELATIONS, dependencies: await readLive(store, record.deleted ? [] : dependencyIds(record.claim)) };
+}
+
+async function readDependents(store: Store, record: ClaimRecord): Promise<ClaimRecord[]> {
+  const [named, locks] = await Promise.all([
+    membersOf(store, [indexes.dependents(claimId(record.claim))]),
+    Promise.all(callerKeys(record).map((key) => store.readIndex(indexes.service(key)))),
+  ]);
+  return readClaims(store, [...new Set([...named, ...locks.flatMap(({ holder }) => holder ?? [])])]);
 }
 
 export async function readRelations(store: Store, record: ClaimRecord): Promise<Relations> {
-  const [indexName, { dependencies }] = await Promise.all([
-    store.readIndex(indexes.dependents(claimId(record.claim))),
-    readDependencies(store, record),
-  ]);
-  return {
-    dependencies,
-    dependents: await readClaims(store, Object.keys(indexName.members)),
-    dependencyCycle: await cycleThrough(store, record.claim, dependencies),
+  const id = claimId(record.claim);
+  const readNeeded = async (): Promise<{ peers: ClaimRecord[]; all: ClaimRecord[] }> => {
+    const members = await membersOf(store, environmentIndexes(record.claim));
+    const peers = await readLive(
+      store,
+      members.filter((member) => member !== id),
+    );
+    return { peers, all: await withDependencies(store, [record, ...peers]) };
   };
+  const [dependents, { peers, all }] = await Promise.all([readDependents(store, record), readNeeded()]);
+  const claims = new Map(all.map(({ claim }) => [claimId(claim), claim]));
+  return { dependents, peers, dependencies: all.slice(1), dependencyCycle: dependencyCycle(id, claims) };
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { demandCauseSchema, wakingRequestSchema } from "../../api/events.ts";
-import type { ClaimRecord, ServiceState } from "../../api/state.ts";
+import { type ClaimRecord, type ServiceState, watchedQueueSchema } from "../../api/state.ts";
 import { sendMessages } from "../../aws/queue.ts";
 import { claimSchema } from "../../claim/schema.ts";
 import { isWakeable } from "../../cycle/phases.ts";
@@ -24,7 +24,13 @@ const claimWork = z.object({
   claim: z.string(),
   change: z.object({ claim: claimSchema, deleted: z.boolean(), at: z.number() }).optional(),
   report: z
-    .object({ service: z.string(), cause: demandCauseSchema, at: z.number(), request: wakingRequestSchema.optional() })
+    .object({
+      service: z.string(),
+      cause: demandCauseSchema,
+      at: z.number(),
+      request: wakingRequestSchema.optional(),
+      queue: z.string().optional(),
+    })
     .optional(),
   /** A waker group or a restore record that the state did not know, with as much of the claim as it tells. */
   stray: z.object({ claim: claimSchema, appGroupArn: z.string().optional() }).optional(),
@@ -70,20 +76,39 @@ const fleetGuardWork = z.object({
   }),
 });
 
+const queuePollWork = z.object({
+  ...common,
+  type: z.literal("queues"),
+  spoke: z.string(),
+  dueAt: z.number(),
+  queues: z.array(watchedQueueSchema.extend({ claim: z.string(), service: z.string() })),
+});
+
 const overridesWork = z.object({ ...common, type: z.literal("overrides") });
 
 export const workMessageSchema = z.object({
-  work: z.discriminatedUnion("type", [claimWork, poolWork, dnsCheckWork, wakerWork, fleetGuardWork, overridesWork]),
+  work: z.discriminatedUnion("type", [
+    claimWork,
+    poolWork,
+    dnsCheckWork,
+    wakerWork,
+    fleetGuardWork,
+    queuePollWork,
+    overridesWork,
+  ]),
 });
 
 export type ClaimWork = z.output<typeof claimWork>;
 export type PoolWork = z.output<typeof poolWork>;
 export type DnsCheckWork = z.output<typeof dnsCheckWork>;
 export type WakerWork = z.output<typeof wakerWork>;
+export type QueuePollWork = z.output<typeof queuePollWork>;
 export type FleetGuardWork = z.output<typeof fleetGuardWork>;
 
 /** A hint that says which record to reconcile. The pass reads everything else for itself. */
-export type Work = ClaimWork | PoolWork | DnsCheckWork | WakerWork | FleetGuardWork | z.output<typeof overridesWork>;
+export type Work = Exclude<Message, QueuePollWork>;
+
+export type Message = z.output<typeof workMessageSchema>["work"];
 
 export function recordKeyOf(work: Work): string {
   if (work.type === "claim") return recordKeys.claim(work.claim);
@@ -104,12 +129,12 @@ export function isFastPath({ spokes }: ClaimRecord, works: readonly ClaimWork[])
 const MAX_HOPS = 500;
 
 interface Delayed {
-  work: Work;
+  work: Message;
   delayMs?: number;
 }
 
 /** Queues work that follows from `causes`. A chain that grows too long ends here, and the sweep starts a new one. */
-export async function enqueue(hub: Hub, items: readonly Delayed[], causes: readonly Work[] = []): Promise<void> {
+export async function enqueue(hub: Hub, items: readonly Delayed[], causes: readonly Message[] = []): Promise<void> {
   const hop = causes.length === 0 ? 0 : 1 + Math.min(...causes.map((cause) => cause.hop ?? 0));
   if (items.length === 0) return;
   if (hop > MAX_HOPS) {

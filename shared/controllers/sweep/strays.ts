@@ -1,8 +1,7 @@
 import { API_VERSION, type CapacityClaim, claimId } from "../../api/claim.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import { describeError } from "../../api/errors.ts";
-import type { ServiceName } from "../../api/names.ts";
-import { alarmOwner, digest } from "../../api/names.ts";
+import { alarmOwner, digest, localName, type ServiceName } from "../../api/names.ts";
 import { MINUTE } from "../../api/time.ts";
 import { describeOwnAlarms } from "../../aws/alarms.ts";
 import type { SpokeApis } from "../../aws/apis.ts";
@@ -12,7 +11,6 @@ import { describeService } from "../../aws/services.ts";
 import { identifyWakerGroups, listWakerGroups } from "../../aws/waker-groups.ts";
 import { claimSchema } from "../../claim/schema.ts";
 import { type Listing, recordKeys } from "../../store/store.ts";
-import { localName } from "../../store/waker-store.ts";
 import type { Hub } from "../runtime/hub.ts";
 import { enqueue, SWEEP, type Work } from "../runtime/work.ts";
 import type { Member } from "./snapshot.ts";

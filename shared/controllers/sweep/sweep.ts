@@ -16,6 +16,7 @@ import { type FleetSample, guardFleet, recentWakes, type ServiceCounts } from ".
 import { overridesDiffer } from "../overrides/pass.ts";
 import { type CapacityRequest, capacityRequestsOf, requestsDigest } from "../pool/capacity-requests.ts";
 import { poolNeedsUndo } from "../pool/decide.ts";
+import { scheduleQueuePolls } from "../queue-poll/schedule.ts";
 import type { Hub } from "../runtime/hub.ts";
 import { enqueue, type PoolWork, recordKeyOf, SWEEP, type Work } from "../runtime/work.ts";
 import { type Member, readSnapshots } from "./snapshot.ts";
@@ -166,6 +167,7 @@ export async function sweep(hub: Hub): Promise<void> {
   };
   const known = [...due, ...uninformedPools(records, members)].map((work) => ({ work }));
   const inSpokes = hub.config.spokes.flatMap((spoke) => [
+    scheduleQueuePolls(hub, spoke.name, members),
     sweepSpoke(spoke),
     sweepWaker(hub, spoke, members, listing),
     sweepStrays(hub, spoke, members, listing),

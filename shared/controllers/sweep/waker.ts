@@ -57,7 +57,8 @@ export async function sweepWaker(hub: Hub, spoke: SpokeConfig, members: Member[]
   const { ecs, wakerStore } = hub.access(spoke);
   const at = hub.clock.now();
   const local = members.filter(({ state }) => state.name === spoke.name);
-  const enforced = local.some(
+  const fronted = local.filter(({ state }) => state.discovery?.bindings.length !== 0);
+  const enforced = fronted.some(
     ({ record: { claim, deleted }, state }) =>
       (!deleted && claim.spec.mode === "Enforce" && admitsNamespace(spoke, claim.metadata.namespace)) ||
       hasRecentSleep(state),
@@ -70,7 +71,7 @@ export async function sweepWaker(hub: Hub, spoke: SpokeConfig, members: Member[]
   const [service, routes, sleepers = []] = await Promise.all([
     describeService(ecs, WAKER_SERVICE).catch(failed),
     wakerStore.listRoutes().catch(noneIfDenied).catch(failed),
-    forSleepers(hub, spoke, local).catch(failed),
+    forSleepers(hub, spoke, fronted).catch(failed),
   ]);
   const inUse = routes?.some(
     ({ attachedAt, version = 0 }) => attachedAt !== undefined || at < version + KEPT_RUNNING_MS,

@@ -4,15 +4,22 @@ import type { Reading } from "../../api/observed.ts";
 import type { Why } from "../../api/reasons.ts";
 import { why } from "../../api/reasons.ts";
 import { MINUTE } from "../../api/time.ts";
-import type { DecisionInput, ServiceInstance } from "../input.ts";
+import { type DecisionInput, revisionOf, type ServiceInstance } from "../input.ts";
 import { isAwake } from "../phases.ts";
 import type { Blocker } from "../step.ts";
 import { sweepAfter, withTimer } from "../step.ts";
 
 const PREFLIGHT_RETRY_MS = 5 * MINUTE;
 
+function nothingWouldWake(service: ServiceInstance, input: DecisionInput): Why[] {
+  if (!revisionOf(service) || input.sources.some((source) => source.canWake?.(service, input))) return [];
+  const fix = "Attach one, list its queues, or name it in its callers' dependsOn.";
+  return [why("NoLoadBalancer", `The service is behind no load balancer, and nothing else would wake it. ${fix}`)];
+}
+
 export function preflightFindings(service: ServiceInstance, input: DecisionInput): Why[] {
-  return [...service.target.preflight(service, input), ...service.front.preflight(service, input)];
+  const { target, front } = service;
+  return [...target.preflight(service, input), ...front.preflight(service, input), ...nothingWouldWake(service, input)];
 }
 
 /** The first thing that makes sleeping unsafe here. Observe mode changes no workload, so it needs no tag. */
@@ -76,6 +83,6 @@ export function warnings(service: ServiceInstance, input: DecisionInput): string
 }
 
 export function uncountedCallers(through: string): Why {
-  const fix = "If only the load balancer's traffic matters, set albIsOnlyDemand: true.";
+  const fix = "If the load balancer and the claims that depend on it are all that matter, set albIsOnlyDemand: true.";
   return why("UncountedCallers", `The service can be called through ${through}, where ebb sees no requests. ${fix}`);
 }

@@ -44,6 +44,19 @@ const UNPROMPTED_READ_MS = 15 * MINUTE;
 export const IN_USE = why("InUse", "It has not yet been seen quiet for all of sleep.after.");
 const TOO_SOON = why("InUse", "It has only just been enrolled or woken, and the metrics do not show that time yet.");
 
+const NO_TRAFFIC: Traffic = {
+  start: 0,
+  direct: [],
+  viaWaker: [],
+  connections: { active: [], opened: [] },
+  meanCpuPercent: undefined,
+};
+
+/** Before its first discovery, it is taken to have one. */
+function hasLoadBalancer({ state }: ServiceInstance): boolean {
+  return state.discovery?.bindings.length !== 0;
+}
+
 /** Requests, as the load balancer counts them. The claim's `sleep.policy` says how quiet is quiet enough. */
 export const requests: Source = {
   cost: "billed",
@@ -51,9 +64,14 @@ export const requests: Source = {
     { sid: "ReadMetrics", actions: ["cloudwatch:GetMetricData", "cloudwatch:ListMetrics"], resources: ["*"] },
   ],
   alarms: { idle: idleAlarm, demand: demandAlarm },
-  reads: { traffic: (reader, service, input) => reader.traffic(trafficQuery(service, input)) },
+  reads: {
+    traffic: async (reader, service, input) =>
+      hasLoadBalancer(service) ? reader.traffic(trafficQuery(service, input)) : NO_TRAFFIC,
+  },
+  canWake: hasLoadBalancer,
 
   evaluate(service, input) {
+    if (!hasLoadBalancer(service)) return IDLE;
     const sleep = currentSleep(service.state);
     if (!sleep) return ask(service, "traffic") ?? whileAwake(service, input);
     const cause = expectedDemand(service, input) ?? measuredDemand(service, sleep, input);
@@ -63,11 +81,11 @@ export const requests: Source = {
 
   tooEarlyToMeasure(service, { id, claim, now }) {
     const { lastDemandAt, trafficCheck: check } = service.state;
-    if (!needsQuietWindow(service, claim.spec)) {
+    if (hasLoadBalancer(service) && !needsQuietWindow(service, claim.spec)) {
       const requeue = nextAdaptiveCheck(service.state, now);
       return now < requeue.at ? { ...(check?.why ?? TOO_SOON), requeue } : undefined;
     }
-    const alarmed = isFiring(service, alarmName(id, service.state, "idle"));
+    const alarmed = !hasLoadBalancer(service) || isFiring(service, alarmName(id, service.state, "idle"));
     const afterDemand = lastDemandAt + milliseconds(claim.spec.sleep.after) + METRIC_LAG_MS;
     const afterCheck = check ? Math.max(check.dueAt, alarmed ? 0 : check.at + UNPROMPTED_READ_MS) : 0;
     const at = Math.max(afterDemand, afterCheck);
@@ -78,7 +96,7 @@ export const requests: Source = {
   recheck(service, input) {
     const { state } = service;
     // An alarm that is still firing would send no event for the next request.
-    const suspected = demandSuspected(service, input);
+    const suspected = hasLoadBalancer(service) && demandSuspected(service, input);
     return [
       suspected ? withTimer((state.trafficCheck?.at ?? input.now) + RECHECK_MS) : undefined,
       planRequeue(state, input.now),
@@ -86,6 +104,7 @@ export const requests: Source = {
   },
 
   track(service, input) {
+    if (!hasLoadBalancer(service)) return service.state;
     const state = afterReview({ ...service, state: afterLearning(service, input) }, input);
     const measured = service.seen.traffic && currentSleep(state);
     return measured ? { ...state, trafficCheck: { at: input.now, dueAt: input.now, why: state.why } } : state;

@@ -1,6 +1,6 @@
 // The waker joins the service's own target group. Where it cannot, it has a group of ebb's behind a copy of each rule.
 
-import { agentArn } from "../../api/names.ts";
+import { agentArn, localName } from "../../api/names.ts";
 import { known } from "../../api/observed.ts";
 import { SECOND } from "../../api/time.ts";
 import { checkReach } from "../../aws/agent-function.ts";
@@ -10,7 +10,6 @@ import type { Reads } from "../../cycle/interfaces.ts";
 import { activeStop } from "../../cycle/phases.ts";
 import { withTimer } from "../../cycle/step.ts";
 import type { ServiceIo } from "../../store/spoke-access.ts";
-import { localName } from "../../store/waker-store.ts";
 import { WAKER_ACTIONS } from "./actions.ts";
 import { discoverRouting } from "./discover.ts";
 import { unguarded, withJoinFailure } from "./health.ts";

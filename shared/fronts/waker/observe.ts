@@ -1,3 +1,4 @@
+import { localName } from "../../api/names.ts";
 import { isHealthyTask, known, type Reading, type RuleView, type TargetView } from "../../api/observed.ts";
 import type { ReachReply, Route } from "../../api/route.ts";
 import type { Discovery, DnsCheckRecord } from "../../api/state.ts";
@@ -5,11 +6,11 @@ import { attempt } from "../../aws/attempt.ts";
 import { noneIfDenied } from "../../aws/failures.ts";
 import { describeRules } from "../../aws/rules.ts";
 import { describeTargets } from "../../aws/target-groups.ts";
+import { countHealthyTasks } from "../../aws/tasks.ts";
 import type { WakerTask } from "../../aws/waker-service.ts";
 import type { Observation } from "../../cycle/input.ts";
 import { isAwake } from "../../cycle/phases.ts";
 import type { ServiceIo } from "../../store/spoke-access.ts";
-import { localName } from "../../store/waker-store.ts";
 import { liveBindings } from "./bindings.ts";
 
 declare module "../../cycle/input.ts" {
@@ -38,7 +39,7 @@ async function readRoutes({ access, claim, state }: ServiceIo, { bindings, waker
 }
 
 export async function observe(io: ServiceIo, discovery: Discovery): Promise<Observation> {
-  const { elb } = io.access;
+  const { elb, ecs } = io.access;
   const { bindings, listeners, wakerGroups } = discovery;
   const inUse = isAwake(io.state) ? [] : wakerGroups.filter(({ ready }) => ready);
   const groupArns = [...bindings.map(({ groupArn }) => groupArn), ...inUse.map(({ arn }) => arn)];
@@ -48,11 +49,15 @@ export async function observe(io: ServiceIo, discovery: Discovery): Promise<Obse
     attempt(Promise.all(listeners.map(({ arn }) => describeRules(elb, arn))).then((each) => each.flat())),
     attempt(readRoutes(io, discovery)),
   ]);
+  if (bindings.length === 0) {
+    const healthy = await attempt(countHealthyTasks(ecs, io.state, discovery.healthChecked ?? false));
+    return { rules, targets, routes, healthy };
+  }
   if (!targets.ok) return { rules, targets, routes, healthy: targets };
   // Only the rules say which group of a pair should have tasks.
   if (!rules.ok && bindings.some(({ paired }) => paired)) return { rules, targets, routes, healthy: rules };
   const counts = liveBindings(bindings, known(rules) ?? []).map(
     ({ groupArn }) => targets.value[groupArn]?.filter(isHealthyTask).length ?? 0,
   );
-  return { rules, targets, routes, healthy: { ok: true, value: counts.length === 0 ? 0 : Math.min(...counts) } };
+  return { rules, targets, routes, healthy: { ok: true, value: Math.min(...counts) } };
 }

@@ -59,12 +59,8 @@ export function preflight(service: ServiceInstance): Why[] {
   const unused = rules
     ? liveBindings(discovery.bindings, rules).filter((each) => appRules(rules, each).length === 0)
     : [];
-  const none = known(seen.service) && discovery.bindings.length === 0;
   return [
     ...discovery.findings,
-    ...(none
-      ? [why("NoLoadBalancer", "The service is behind no load balancer, so no request could wake it. Attach one.")]
-      : []),
     ...unused.map(({ groupArn }) =>
       why("NoLoadBalancer", `No listener rule sends traffic to ${elbName(groupArn)}. Add one, or detach the group.`),
     ),

@@ -31,6 +31,8 @@ export function reachCheck(service: ServiceInstance, input: DecisionInput): Reac
 
 /** No waker need run for an Observe claim, but the agent can still say what it would reach. */
 export function prove(service: ServiceInstance, input: DecisionInput): ReturnType<Front["prove"]> {
+  // With no load balancer, there is nothing for the waker to stand in for.
+  if (bindingsOf(service.state).length === 0) return ask(service, "discovery") ?? { cover: undefined };
   const enforcing = input.claim.spec.mode === "Enforce";
   const asked = ask(service, "discovery", "reach", ...(enforcing ? (["wakerTasks"] as const) : []));
   if (asked) return asked;

@@ -72,7 +72,7 @@ function routeFor(service: ServiceInstance, binding: Binding, input: DecisionInp
     idleTimeoutMs: binding.idleTimeoutMs,
     wakeMs: expectedWakeMs(state),
     sleepStartedAt: sleep.startedAt,
-    selfWakeNotBefore: dependencyWaitEnds(service, input),
+    holdUntil: dependencyWaitEnds(service, input),
     spill: spillList(service, sleep, appGroupArn ?? binding.groupArn, input),
     surgePerMinute: wakeRate(spec) === 0 ? 0 : Math.max(LEAST_SURGE_PER_MINUTE, SURGE_FACTOR * wakeRate(spec)),
     // Once a wake is overdue, monitors must see the outage.

@@ -40,7 +40,7 @@ const OWN_ALARM = new RegExp(`^${ALARM_PREFIX}[^/]+/[^/]+/[0-9a-f]{8}/[a-z-]+$`)
 
 export type RouteRecords = StopRecords & Pick<WakerStore, "listRoutes" | "putRoute">;
 
-export type RestoreApis = Omit<SpokeApis, "route53" | "accelerators" | "waf"> & { wakerStore: RouteRecords };
+export type RestoreApis = Omit<SpokeApis, "route53" | "accelerators" | "waf" | "sqs"> & { wakerStore: RouteRecords };
 
 interface LeftoverGroup extends WakerIdentity {
   arn: string;
@@ -140,7 +140,7 @@ async function readService(
   for (const arn of [...copied, ...joined.map(({ arn }) => arn)]) awaits ||= await awaitsTask(targetsOf, view, arn);
   const stopped =
     view?.desiredCount === 0 &&
-    (await ownerHasStopped(wakerStore, found, [...groups, ...view.groups], scaling).catch(noRecords)) === true;
+    (await ownerHasStopped(wakerStore, found, view, groups, scaling).catch(noRecords)) === true;
   const record = restoreRecordFrom(parameters, groups);
   return { ...found, groups, joined, awaitsTask: awaits, parameters, record, hub: traces.hub.filter(isOwn), stopped };
 }

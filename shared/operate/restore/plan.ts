@@ -1,4 +1,4 @@
-import { elbName, lastSegment, TAGS, WAKER_SERVICE } from "../../api/names.ts";
+import { elbName, lastSegment, localName, TAGS, WAKER_SERVICE } from "../../api/names.ts";
 import type { AlarmSpec } from "../../api/observed.ts";
 import { mergedRecord } from "../../api/restore-record.ts";
 import type { RestoreRequest } from "../../api/restore-request.ts";
@@ -17,7 +17,6 @@ import { describePoolAction } from "../../controllers/pool/actions.ts";
 import { alarmNames } from "../../demand/index.ts";
 import { detachRoute } from "../../fronts/waker/routes.ts";
 import { nameOf } from "../../fronts/waker/rule-plan.ts";
-import { localName } from "../../store/waker-store.ts";
 import type { EcsAction } from "../../targets/ecs-service/actions.ts";
 import {
   DEREGISTRATION_SHOWS_MS,

@@ -1,5 +1,5 @@
 import { restoreRecordFrom } from "../../api/format-1-tags.ts";
-import { type ServiceName, TAGS } from "../../api/names.ts";
+import { localName, type ServiceName, TAGS } from "../../api/names.ts";
 import { isWakerTarget, type ScalingView, type ServiceView } from "../../api/observed.ts";
 import type { LeaveRequest, RestoreReply, RestoreRequest } from "../../api/restore-request.ts";
 import type { Raise } from "../../api/restore-tags.ts";
@@ -14,7 +14,7 @@ import { setCapacity } from "../../aws/service-capacity.ts";
 import { describeService } from "../../aws/services.ts";
 import { deregisterTargets, describeTargetGroup, describeTargets } from "../../aws/target-groups.ts";
 import { identifyWakerGroups } from "../../aws/waker-groups.ts";
-import { localName, type WakerStore } from "../../store/waker-store.ts";
+import type { WakerStore } from "../../store/waker-store.ts";
 import { isSwitchedOff, restoreSteps, type ScalingSettings } from "../../targets/ecs-service/scaling.ts";
 
 export type StopRecords = Pick<WakerStore, "readRoute" | "readOwnersCount">;
@@ -28,13 +28,16 @@ export interface UntaggedContext extends Pick<SpokeApis, "ecs" | "appScaling" | 
 export async function ownerHasStopped(
   records: StopRecords,
   name: ServiceName,
+  { groups, taskStartedAt = 0 }: ServiceView,
   wakerGroups: readonly { arn: string }[],
   scaling: ScalingView | undefined,
 ): Promise<boolean> {
   const [asked, routes] = await Promise.all([
     records.readOwnersCount(localName(name)),
-    Promise.all(wakerGroups.map(({ arn }) => records.readRoute(arn))),
+    Promise.all([...wakerGroups, ...groups].map(({ arn }) => records.readRoute(arn))),
   ]);
+  // With no route to say when the sleep began, a stop stands until a task starts.
+  if (groups.length === 0) return isSwitchedOff(scaling, asked, taskStartedAt);
   const starts = routes.flatMap((route) => route?.sleepStartedAt ?? []);
   return isSwitchedOff(scaling, starts.length > 0 ? asked : undefined, Math.max(...starts));
 }
@@ -79,7 +82,7 @@ function undoesScaling(
 }
 
 /** The writes to make, or why there must be none. */
-async function judge(context: UntaggedContext, request: RestoreRequest): Promise<RestoreRequest | string> {
+export async function judge(context: UntaggedContext, request: RestoreRequest): Promise<RestoreRequest | string> {
   const { ecs, appScaling, elb, ssm, wakerStore } = context;
   const arns = request.groupArns.map((arn) => ({ arn }));
   const [service, scaling, parameters, named] = await Promise.all([
@@ -89,15 +92,17 @@ async function judge(context: UntaggedContext, request: RestoreRequest): Promise
     identifyWakerGroups(elb, arns),
   ]);
   const groups = named.filter(({ identity }) => localName(identity) === localName(request));
-  if (!service || !(await standsInFront(elb, service, groups))) return "no waker of ebb's stands in front of it";
+  // Only its restore record can show that ebb has stopped a service with no load balancer.
+  const unfronted = service?.groups.length === 0;
+  if (!service || !(unfronted || (await standsInFront(elb, service, groups))))
+    return "no waker of ebb's stands in front of it";
 
   const { saved, minimum } = restoreRecordFrom(parameters, groups);
   const steps = saved && restoreSteps(saved, service, scaling);
   // The sender has asked too, so a table that does not answer holds up no wake.
-  const stopped =
-    service.desiredCount === 0 &&
-    (minimum?.to === 0 ||
-      (await ownerHasStopped(wakerStore, request, [...groups, ...service.groups], scaling).catch(() => false)));
+  const asked = (): Promise<boolean> =>
+    ownerHasStopped(wakerStore, request, service, groups, scaling).catch(() => false);
+  const stopped = service.desiredCount === 0 && (minimum?.to === 0 || (await asked()));
   const wanted = request.count || request.scaling ? request : (steps ?? request);
   // A count that somebody has set meanwhile stays.
   const count = service.desiredCount === 0 ? wanted.count : undefined;

@@ -12,7 +12,7 @@ export function withHealth({ state, seen }: ServiceInstance, now: number): Servi
   const { discovery, lastSeen, unhealthy } = state;
   const ecs = known(seen.service);
   const up = isAwake(state) || diversionOf(state);
-  const expected = up && discovery?.bindings.length && !(seen.service?.ok && !ecs?.desiredCount);
+  const expected = up && discovery && !(seen.service?.ok && !ecs?.desiredCount);
   if (!expected || known(seen.healthy)) return { ...state, unhealthy: undefined };
   if (!ecs || !seen.healthy?.ok) return state;
   const since = unhealthy?.since ?? now;

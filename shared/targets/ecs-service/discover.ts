@@ -10,6 +10,7 @@ import { describeGroup } from "../../aws/groups.ts";
 import { describeProviders, exposedHost } from "../../aws/hosts.ts";
 import { clusterGroups, hostInUse } from "../../aws/launch-type.ts";
 import { scalingGoal, scalingTags } from "../../aws/scaling.ts";
+import { hasHealthCheck } from "../../aws/tasks.ts";
 import type { DiscoveryRequest } from "../../store/spoke-access.ts";
 import { launchTypeFindings, namespaceTagFinding, poolFindings } from "./findings.ts";
 import { readRestoreRecord } from "./restore-record.ts";
@@ -59,15 +60,24 @@ function outdatedSpoke({ name }: SpokeConfig): Why {
 
 export async function discoverCapacity(
   request: DiscoveryRequest,
-): Promise<Pools & Pick<Discovery, "scalingGoal" | "restoreRecord">> {
-  const { apis, config, claim, state, scaling } = request;
-  const [pools, untagged, goal, restoreRecord] = await Promise.all([
-    request.service?.launchType === "EC2" ? findGroups(request) : findPools(request),
+): Promise<Pools & Pick<Discovery, "scalingGoal" | "restoreRecord" | "healthChecked">> {
+  const { apis, config, claim, state, scaling, service } = request;
+  const [pools, untagged, goal, restoreRecord, healthChecked] = await Promise.all([
+    service?.launchType === "EC2" ? findGroups(request) : findPools(request),
     scalingFinding(request),
     scaling && scalingGoal(apis.appScaling, state),
     readRestoreRecord(apis.ssm, claimId(claim), state),
+    service?.taskDefinition && service.groups.length === 0
+      ? hasHealthCheck(apis.ecs, service.taskDefinition)
+      : undefined,
   ]);
   // A dry run writes no record.
   const outdated = restoreRecord?.denied && claim.spec.mode !== "Observe" ? [outdatedSpoke(config)] : [];
-  return { ...pools, scalingGoal: goal, restoreRecord, findings: [...pools.findings, ...untagged, ...outdated] };
+  return {
+    ...pools,
+    scalingGoal: goal,
+    restoreRecord,
+    healthChecked,
+    findings: [...pools.findings, ...untagged, ...outdated],
+  };
 }

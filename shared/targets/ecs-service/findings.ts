@@ -1,13 +1,17 @@
 import { TAGS } from "../../api/names.ts";
-import type { GroupView, ProviderView, ServiceView } from "../../api/observed.ts";
+import { type GroupView, type ProviderView, SERVICE_CONNECT, type ServiceView } from "../../api/observed.ts";
 import { type Why, why } from "../../api/reasons.ts";
 import { ownersMinimum, raiseFromTag } from "../../api/restore-tags.ts";
+import type { ServiceState } from "../../api/state.ts";
+import { callersOf } from "../../cycle/dependencies.ts";
 import type { DecisionInput } from "../../cycle/input.ts";
 import { uncountedCallers } from "../../cycle/rules/set-up.ts";
 
-export function serviceFindings(service: ServiceView, { claim }: DecisionInput): Why[] {
+export function serviceFindings(service: ServiceView, state: ServiceState, { claim }: DecisionInput): Why[] {
   const unsupported = (message: string): Why => why("UnsupportedService", message);
-  const [ingress] = claim.spec.albIsOnlyDemand ? [] : service.otherIngress;
+  // With no caller known, Service Connect's metrics may just be missing. A new environment has none, but wakes as a whole.
+  const counted = callersOf(state).length > 0 || claim.spec.environment ? SERVICE_CONNECT : undefined;
+  const ingress = claim.spec.albIsOnlyDemand ? undefined : service.otherIngress.find((each) => each !== counted);
   return [
     service.daemon ? unsupported("A daemon service has no task count to set. Remove it from the claim.") : undefined,
     service.controller === "EXTERNAL"

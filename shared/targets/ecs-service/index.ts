@@ -1,15 +1,17 @@
 // An ECS service, with its Application Auto Scaling target.
 
 import type { Evidence } from "../../api/audit.ts";
-import { TAGS } from "../../api/names.ts";
+import { localName, TAGS } from "../../api/names.ts";
 import type { Reading } from "../../api/observed.ts";
 import { known } from "../../api/observed.ts";
+import { fitInRecord } from "../../api/restore-record.ts";
 import type { OwnersCount } from "../../api/route.ts";
 import type { Discovery, Saved, Stop } from "../../api/state.ts";
 import { attempt } from "../../aws/attempt.ts";
 import { hostsOccupied } from "../../aws/hosts.ts";
 import { describeScaling, scaledToZeroAt } from "../../aws/scaling.ts";
 import { describeService } from "../../aws/services.ts";
+import { wokenWith } from "../../cycle/dependencies.ts";
 import type { DecisionInput, Observation, ServiceInstance } from "../../cycle/input.ts";
 import type { Reads, TargetStatus } from "../../cycle/interfaces.ts";
 import { purposeOf } from "../../cycle/rules/covers.ts";
@@ -17,7 +19,6 @@ import { firstUnread } from "../../cycle/rules/set-up.ts";
 import type { Step, Wanted } from "../../cycle/step.ts";
 import { STALE_READ_MS } from "../../cycle/timing.ts";
 import type { ServiceIo } from "../../store/spoke-access.ts";
-import { localName } from "../../store/waker-store.ts";
 import type { EcsAction } from "./actions.ts";
 import { ECS_ACTIONS } from "./actions.ts";
 import { withChanges, withHealth } from "./changes.ts";
@@ -57,14 +58,17 @@ function status({ seen }: ServiceInstance): TargetStatus | undefined {
   };
 }
 
-function save({ seen }: ServiceInstance): { saved: Saved; evidence: Evidence } {
+function save(service: ServiceInstance, input: DecisionInput): { saved: Saved; evidence: Evidence } {
+  const { seen } = service;
   const scaling = known(seen.scaling);
   const desiredCount = known(seen.service)?.desiredCount ?? 1;
   const hosts = known(seen.hosts) ?? {};
-  if (!scaling) return { saved: { desiredCount, hosts }, evidence: { savedCount: desiredCount } };
+  const others = fitInRecord(wokenWith(service, input));
+  const common = { desiredCount, hosts, ...(others.length > 0 && { wakesWith: others }) };
+  if (!scaling) return { saved: common, evidence: { savedCount: desiredCount } };
   const { min, suspended } = scaling;
   return {
-    saved: { desiredCount, scaling: { min, suspended }, hosts },
+    saved: { ...common, scaling: { min, suspended } },
     evidence: { savedCount: desiredCount, savedMinimum: min, savedScaling: describeSuspension(suspended) },
   };
 }
@@ -101,8 +105,8 @@ async function read(io: ServiceIo): Promise<Observation> {
 
 export const ecsService = {
   status,
-  preflight: ({ seen }: ServiceInstance, input: DecisionInput) =>
-    seen.service?.ok && seen.service.value ? serviceFindings(seen.service.value, input) : [],
+  preflight: ({ seen, state }: ServiceInstance, input: DecisionInput) =>
+    seen.service?.ok && seen.service.value ? serviceFindings(seen.service.value, state, input) : [],
   missingEvidence: ({ seen }: ServiceInstance) =>
     firstUnread({ service: seen.service, "scaling target": seen.scaling }) ??
     (seen.scaledToZero && firstUnread({ "scaling activities": seen.scaledToZero })),

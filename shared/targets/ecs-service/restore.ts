@@ -3,8 +3,6 @@
 import type { ServiceView } from "../../api/observed.ts";
 import { known } from "../../api/observed.ts";
 import type { CycleIn, Restore, Saved } from "../../api/state.ts";
-import { withRestore } from "../../cycle/cycle.ts";
-import { dependencyWaitEnds } from "../../cycle/dependencies.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import type { RestoreProgress } from "../../cycle/interfaces.ts";
 import { mayLand, withPending } from "../../cycle/pending-writes.ts";
@@ -58,8 +56,8 @@ function writes(service: ServiceInstance, restore: Restoring, ecs: ServiceView, 
 
 function isServing(service: ServiceInstance, restore: Restore, ecs: ServiceView, now: number): boolean {
   if (ecs.desiredCount === 0) return false;
-  if (service.state.discovery?.bindings.length === 0) return true;
-  if (restore.is !== "notNeeded" && now < restore.stop.at + DEREGISTRATION_SHOWS_MS) return false;
+  const inGroups = service.state.discovery?.bindings.length !== 0;
+  if (inGroups && restore.is !== "notNeeded" && now < restore.stop.at + DEREGISTRATION_SHOWS_MS) return false;
   return (known(service.seen.healthy) ?? 0) > 0 && ecs.runningCount > 0;
 }
 
@@ -73,8 +71,7 @@ function start(service: ServiceInstance, restore: Restore, input: DecisionInput)
 
   const needed = restore.is !== "notNeeded";
   const done = !needed || restore.is === "released";
-  const waiting = dependencyWaitEnds({ ...service, state: withRestore(state, () => restore) }, input);
-  const actions = needed && !waiting ? writes(service, restore, ecs, now) : [];
+  const actions = needed ? writes(service, restore, ecs, now) : [];
   const serving = isServing(service, restore, ecs, now);
   // With nothing left to restore, a count of zero is somebody else's, and the waker would hold requests for ever.
   const nothingToHold = serving || (ecs.desiredCount === 0 && done);

@@ -180,13 +180,18 @@ spec:
                           message: is out of range. Choose from 0s to 5m.
                 dependsOn:
                   default: []
-                  description: Claims in the namespace that wake first and sleep last, in the same spoke or else in their first. This service starts once they serve, or after 5 minutes, so its first request usually gets 503. A claim that does not exist is ignored, with a warning.
+                  description: Claims in the namespace that this service calls, in the same spoke or else in their first. They wake with it and sleep after it, and the waker holds its requests until they serve, for up to 5 minutes. Calls that Service Connect counts need not be listed. A claim that does not exist is ignored, with a warning.
                   maxItems: 20
                   type: array
                   items:
                     type: string
                     pattern: ^[a-z0-9]([a-z0-9.-]{0,148}[a-z0-9])?$
                     maxLength: 150
+                environment:
+                  description: Claims in the namespace with the same environment sleep and wake as a whole, in each spoke. Services that others can call without a load balancer go to sleep last.
+                  type: string
+                  pattern: ^[a-z0-9]([a-z0-9.-]{0,148}[a-z0-9])?$
+                  maxLength: 150
                 probes:
                   default: []
                   description: Monitors whose requests are not demand.
@@ -219,7 +224,7 @@ spec:
                   type: boolean
                 albIsOnlyDemand:
                   default: false
-                  description: Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB that the waker cannot join can also reach the service.
+                  description: Sleep even though Service Connect, Cloud Map, VPC Lattice or an NLB that the waker cannot join can also reach the service. ebb then does not look for its callers.
                   type: boolean
                 keepAwake:
                   default: []
@@ -298,6 +303,20 @@ spec:
                           maxLength: 63
                     required:
                       - alarm
+                queues:
+                  description: SQS queues that the service works on. It sleeps once they have had no message, whether visible, in flight or delayed, for `sleep.after`, and a message wakes it within 30 seconds.
+                  maxItems: 10
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        pattern: ^[\w-]{1,80}(\.fifo)?$
+                        maxLength: 80
+                        description: The queue's name, in the spoke's account and region.
+                    required:
+                      - name
               required:
                 - spokes
               x-kubernetes-validations:
