@@ -72,3 +72,8 @@ export function rediscoverAt({ pendingWrites, discovery }: ServiceState, leaving
   const { resource } = pendingWrites;
   return resource && discovery && (leaving || !resource.answered) ? discovery.at + REDISCOVER_MS : undefined;
 }
+
+/** A lost table has left a pool tagged. Should it be lost again, something in the spoke must still lead the hub there. */
+export function mayHaveTaggedPool({ discovery, pendingWrites }: ServiceState): boolean {
+  return Boolean(discovery?.raisedPools?.length) && pendingWrites.resource?.answered === false;
+}

@@ -1,6 +1,8 @@
 import { type CapacityClaim, claimId, dependencyIds, warmFloor } from "../../shared/api/claim.ts";
 import type { Reason } from "../../shared/api/reasons.ts";
+import { isAwake } from "../../shared/cycle/phases.ts";
 import { appRules, isServing, workloadsOf, zoneOf } from "../safety/facts.ts";
+import { callersOf } from "../safety/needs.ts";
 import type { Workload } from "../workload.ts";
 import type { Harness } from "./harness.ts";
 
@@ -24,10 +26,17 @@ export function mayStayAwake(harness: Harness, claim: CapacityClaim, workload: W
       return spec.spill.belowRequestsPerMinute > 0 && mayCover.some(isServing);
     case "StoppedByOthers":
       return checker.history(workload).switchedOff !== undefined;
-    case "NeededByDependent":
-      return [...checker.claims.values()]
-        .filter((other) => dependencyIds(other).includes(claimId(claim)))
-        .some((other) => workloadsOf(world, other).some((each) => !checker.history(each).stopped));
+    case "NeededByDependent": {
+      const dependents = [...checker.claims.values()].filter((other) => dependencyIds(other).includes(claimId(claim)));
+      const users = [...dependents.flatMap((other) => workloadsOf(world, other)), ...callersOf(world, workload)];
+      return users.some((each) => !checker.history(each).stopped);
+    }
+    // Another's own reason is judged in its turn. If all gave this one, they would be waiting for each other.
+    case "EnvironmentInUse":
+      return [...harness.commits.records.values()]
+        .filter((record) => !record.deleted && record.claim.spec.environment === spec.environment)
+        .flatMap(({ spokes }) => spokes)
+        .some((state) => isAwake(state) && !["EnvironmentInUse", "StoppedByOthers"].includes(state.why.reason));
     case "KeepAwake":
       return spec.keepAwake.length > 0;
     case "Expected":

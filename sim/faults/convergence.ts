@@ -3,7 +3,9 @@ import { ALARM_PREFIX, TAGS } from "../../shared/api/names.ts";
 import { type ClaimRecord, type ServiceState, serviceKey } from "../../shared/api/state.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { isAwake } from "../../shared/cycle/phases.ts";
+import { isRouted } from "../routing.ts";
 import { isDiverted, isServing, isWakerInFront, nameOf, restoreParameters, wakerGroups } from "../safety/facts.ts";
+import { hasMessage } from "../safety/needs.ts";
 import { isWrite } from "../safety/writes.ts";
 import type { Workload } from "../workload.ts";
 import { mayStayAwake } from "./awake-reasons.ts";
@@ -82,19 +84,24 @@ export async function comeToRest(harness: Harness, patienceMs = CONVERGES_WITHIN
   report(harness, 7, "After the faults", await runWhile(harness, wrong, patienceMs));
 }
 
-/** Rule 7: after the faults, requests to every spoke are served in the end. */
+/** Rule 7: after the faults, requests to every spoke are served in the end, and messages are worked on. */
 export async function serveEverywhere(harness: Harness): Promise<void> {
   const sendToUnserved = (): string[] => {
     const down = harness.workloadsAt({}).filter((each) => {
       const { covers, stopped, switchedOff, scaledToZero } = harness.checker.history(each);
       const unclaimed = scaledToZero && !stopped && !harness.checker.claimOf(each);
       const spills = covers.length > 0 && (stopped || (scaledToZero && isWakerInFront(each)));
-      return !isServing(each) && !switchedOff && !unclaimed && !spills;
+      return isRouted(each.shape) && !isServing(each) && !switchedOff && !unclaimed && !spills;
     });
     for (const { spoke, service } of down)
       harness.inject({ do: "sendRequests", spoke, service: service.settings.name });
-    return down.map((workload) => `${nameOf(workload)} does not serve`);
+    const working = harness.workloadsAt({}).filter((each) => {
+      const { switchedOff, scaledToZero, stopped } = harness.checker.history(each);
+      return hasMessage(each, Number.POSITIVE_INFINITY) && !switchedOff && !(scaledToZero && !stopped);
+    });
+    return [...down, ...working].map((workload) => `${nameOf(workload)} does not serve`);
   };
+  for (const { queue } of harness.workloadsAt({})) queue?.send();
   report(harness, 7, "After the faults", await runWhile(harness, sendToUnserved, SERVES_WITHIN_MS));
 }
 

@@ -1,7 +1,7 @@
 import type { CapacityClaim } from "../../shared/api/claim.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { noRequests, sendRequests } from "../client.ts";
-import type { World } from "../world.ts";
+import type { WorkloadOptions, World } from "../world.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
 import { Harness } from "./harness.ts";
 import { startRandomEvents } from "./random-events.ts";
@@ -16,6 +16,12 @@ const [EU, US, AP] = SPOKES;
 const MONITOR = { path: "/healthz", requestsPerMinute: 1 };
 // Low enough for a small burst to reach them, since each request that waits is much of what a run costs.
 const WAKER_LIMITS = { tasks: 2, concurrency: 100, holdsPerSpoke: 6, holdsPerService: 4 };
+
+const ENVIRONMENT: Record<string, WorkloadOptions> = {
+  shop: { calls: ["pricing"] },
+  pricing: { loadBalancer: "none", called: true },
+  worker: { loadBalancer: "none", jobTime: "40s" },
+};
 
 const LAYOUTS: Record<string, string[]>[] = [
   { [EU]: [] },
@@ -46,6 +52,14 @@ function randomClaims(rng: Rng): CapacityClaim[] {
   return [fastClaim("web", layout, { ...spec, dependsOn }), fastClaim("api", layout, { wake })];
 }
 
+/** A web service, an internal one that it calls, and a worker. */
+function environmentClaims(rng: Rng): CapacityClaim[] {
+  const spec = { wake: rng.pick([{ hold: "0s" }, {}]), environment: rng.pick([undefined, "dev"]) };
+  return Object.keys(ENVIRONMENT).map((name) =>
+    fastClaim(name, { [EU]: [] }, { ...spec, queues: name === "worker" ? [{ name: "jobs" }] : undefined }),
+  );
+}
+
 /** Services in one spoke share their hosts. */
 function provide(world: World, claims: readonly CapacityClaim[], rng: Rng, zoneRng: Rng): void {
   for (const claim of claims) {
@@ -56,7 +70,7 @@ function provide(world: World, claims: readonly CapacityClaim[], rng: Rng, zoneR
       const hosts = { zones: zoneRng.pick([1, 2, 2, 3]), provider: neighbour?.provider };
       const capacity = rng.pick(["ec2", "fargate"] as const);
       const targetType = capacity === "ec2" && rng.chance(0.2) ? "instance" : "ip";
-      return { ...sizing, ...hosts, capacity, targetType, join: rng.chance(0.75) };
+      return { ...sizing, ...hosts, capacity, targetType, join: rng.chance(0.75), ...ENVIRONMENT[claim.metadata.name] };
     });
     for (const { scaling } of workloads) scaling.suspended.scheduled = rng.chance(0.2);
   }
@@ -91,7 +105,8 @@ export async function fuzzRun(seed: number): Promise<Harness> {
     residency: spoke === abroad ? "abroad" : "home",
     waker: WAKER_LIMITS,
   }));
-  const claims = randomClaims(rng);
+  const shapeRng = new Rng(seed + 11);
+  const claims = shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng);
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
   const trail = rng.chance(0.8);

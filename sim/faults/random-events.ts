@@ -171,6 +171,10 @@ const TRAFFIC: EventMaker[] = [
   ],
 ];
 
+const MESSAGES: EventMaker[] = [
+  ({ rng, at }) => [{ do: "sendMessages", ...at, count: rng.pick([1, 1, 4]), delay: rng.pick(["0s", "0s", "3m"]) }],
+];
+
 /** Injects random events for as long as the profile says. The harness's seed decides all of them. */
 export function startRandomEvents(harness: Harness, claims: readonly CapacityClaim[], profile: FaultProfile): void {
   const { clock, rng } = harness;
@@ -183,7 +187,7 @@ export function startRandomEvents(harness: Harness, claims: readonly CapacityCla
     if (clock.now() >= endsAt) return;
     const at = { spoke: workload.spoke, service: workload.service.settings.name };
     const claim = rng.pick(claims.filter(({ spec }) => spec.spokes.some(({ service }) => service === at.service)));
-    const [first, then] = rng.pick(makers)({
+    const [first, then] = rng.pick(makers === TRAFFIC && workload.queue ? MESSAGES : makers)({
       rng,
       at,
       claim,

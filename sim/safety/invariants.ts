@@ -387,7 +387,10 @@ export class InvariantChecker {
         ? 0
         : workload.region.place.assumptions.ruleSpreadMs[1];
     const settled = copies && Math.max(...since) <= this.#now - spreadMs;
-    if (!this.#raced(write, workload, "rules"))
+    // No read shows a rule that its owner has moved ahead of the waker's, and back again.
+    const asOwnerHasThem = [...wakerRules(workload, slowestRules(workload)), ...ownersRules(workload)];
+    const movedBack = copies && (inFrontSince(workload, asOwnerHasThem) ?? Infinity) <= this.#now - spreadMs;
+    if (!this.#raced(write, workload, "rules") && !movedBack)
       must(settled, 2, "stopped the tasks before the waker was in front and settled");
     else if (!settled) this.exposed(workload);
   }

@@ -35,9 +35,14 @@ export class Losses extends RunChecker {
         continue;
       // A load balancer takes a while to find that a task which has died is unhealthy.
       const fronted =
-        this.#hasLiveWaker(workload) && isWakerInFront(workload) && isWakerInFront(workload, slowestRules(workload));
+        history.attached.size > 0 &&
+        this.#hasLiveWaker(workload) &&
+        isWakerInFront(workload) &&
+        isWakerInFront(workload, slowestRules(workload));
       // A rule that was added for an emptied service may lead to a waker that has not started yet.
-      const misled = wakerRules(workload, slowestRules(workload)).length > 0 && !this.#hasLiveWaker(workload);
+      const misled =
+        wakerRules(workload, [...workload.listener.rules, ...slowestRules(workload)]).length > 0 &&
+        !this.#hasLiveWaker(workload);
       if (fronted || (isServing(workload) && !misled)) history.exposedAt = undefined;
     }
   }

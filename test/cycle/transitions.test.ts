@@ -92,10 +92,11 @@ function step(cycle, facts) {
     claim: claim({ mode: facts.mode ?? "Enforce", minWarmSpokes: facts.floor ?? 0 }),
     now: NOW,
     services: [service],
-    sources: [{ cost: "free", evaluate: () => demand }],
+    sources: [{ cost: "free", evaluate: () => demand, canWake: () => true }],
     fastPath: facts.fastPath ?? false,
     dependents: [],
     dependencies: [],
+    peers: [],
   });
 }
 

@@ -27,7 +27,7 @@ describe("dependsOn", () => {
   const moved = (world, name, to) =>
     Date.parse(world.transitions("eu-west-1", `shop/${name}`).findLast((entry) => entry.to === to).time);
 
-  it("makes a chain sleep from the front and wake from the back", async () => {
+  it("makes a chain sleep from the front, and start together", async () => {
     const world = new TestWorld();
     const [[web], [api], [db]] = [named("web", ["api"]), named("api", ["db"]), named("db", [])].map((each) =>
       world.enrol(each, { capacity: "fargate" }),
@@ -37,22 +37,24 @@ describe("dependsOn", () => {
     expect(moved(world, "db", "Diverting")).toBeGreaterThanOrEqual(moved(world, "api", "Asleep"));
 
     const { counts } = world.traffic(web, 12);
-    await world.until(() => api.service.desiredCount > 0, 2 * MINUTE);
-    expect([db.service.count("RUNNING") > 0, web.service.desiredCount]).toEqual([true, 0]);
     await world.until(() => web.service.desiredCount > 0, 2 * MINUTE);
-    expect(api.service.count("RUNNING")).toBeGreaterThan(0);
+    await world.until(() => api.service.desiredCount > 0 && db.service.desiredCount > 0, 3 * SECOND);
     await world.runFor(HOUR);
     expect([(await world.state("eu-west-1", "shop/db")).why.reason, counts.lost]).toEqual(["NeededByDependent", 0]);
   });
 
-  it("keeps a waiting request from waking its service ahead of a slow dependency", async () => {
+  it("holds a request until a slow dependency of a dependency serves too", async () => {
     const world = new TestWorld();
-    const [[web], [db]] = [named("web", ["db"]), named("db", [])].map((each) => world.enrol(each));
+    const [web] = world.enrol(named("web", ["api"]), { capacity: "fargate", idleTimeout: "5m" });
+    world.enrol(named("api", ["db"]), { capacity: "fargate" });
+    const [db] = world.enrol(named("db", []));
     await world.runFor(HOUR);
-    await world.request(web);
-    await world.until(() => web.service.desiredCount > 0);
-    expect(db.service.count("RUNNING")).toBeGreaterThan(0);
-    expect(world.writes().filter(({ caller, api }) => caller === "waker" && api !== "elb")).toEqual([]);
+    let healthyOnArrival = 0;
+    web.service.onRequest = () => {
+      healthyOnArrival = db.service.healthyTasks;
+    };
+    const { status, waitedMs } = await world.request(web);
+    expect([status, waitedMs > MINUTE, healthyOnArrival > 0]).toEqual([200, true, true]);
   });
 
   it("does not let a dependency that cannot wake keep a service down", async () => {

@@ -7,6 +7,7 @@ import type { Discovery, ServiceState } from "../../api/state.ts";
 import { deleteAlarm, putAlarm } from "../../aws/alarms.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import type { ActionTable } from "../../cycle/interfaces.ts";
+import { mayHaveTaggedPool } from "../../cycle/pending-writes.ts";
 import { hasRecentSleep, isAwake } from "../../cycle/phases.ts";
 import { unauthorized, unmanaged } from "../../cycle/rules/management.ts";
 import { alarmNames, OWN_ALARMS } from "../../demand/index.ts";
@@ -56,9 +57,8 @@ function asleepAlarm(state: ServiceState, discovery: Discovery): Omit<AlarmSpec,
 }
 
 /** Should the table be lost, an alarm is all that leads the hub to a pool that may still be tagged. */
-function leadsToPool({ discovery, lastSleep, pendingWrites }: ServiceState): boolean {
-  const marked = discovery?.raisedPools?.length && pendingWrites.resource?.answered === false;
-  return Boolean(marked || (lastSleep?.stop && discovery?.pools.length));
+function leadsToPool(state: ServiceState): boolean {
+  return mayHaveTaggedPool(state) || Boolean(state.lastSleep?.stop && state.discovery?.pools.length);
 }
 
 export function alarmActions(service: ServiceInstance, input: DecisionInput): AlarmAction[] {

@@ -65,7 +65,8 @@ export async function claimPass(pass: Pass, works: readonly ClaimWork[]): Promis
     ...state,
     fingerprint: fingerprintOf(intent, state, service.seen),
   }));
-  const done = { ...intent, spokes };
+  // A caller that this pass has found must find this claim in turn.
+  const done = await syncIndexes(store, { ...intent, spokes });
   const failures = results.flatMap(({ failure }) => failure ?? []);
   if (failures.length > 0) await pass.commit(done, failures);
 

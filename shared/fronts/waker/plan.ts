@@ -1,5 +1,5 @@
 import { digest } from "../../api/names.ts";
-import { known, type RuleView } from "../../api/observed.ts";
+import type { RuleView } from "../../api/observed.ts";
 import { type Why, why } from "../../api/reasons.ts";
 import type { Binding } from "../../api/state.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
@@ -88,5 +88,6 @@ export function drift(service: ServiceInstance, now: number): Why | undefined {
   if (failed) return why("WakerUnhealthy", describeUnguarded(service, failed));
   if (!activeStop(state)) return undefined;
   const routed = bindingsOf(state).every((binding) => attachedRoute(state, frontGroupArn(state, binding)));
-  return known(seen.routes) && !routed ? why("WakerUnhealthy", "The waker has no route for it.") : undefined;
+  // If its table cannot be read, only a route that is known to have been written counts.
+  return seen.routes && !routed ? why("WakerUnhealthy", "The waker has no route for it.") : undefined;
 }

@@ -127,7 +127,7 @@ export function rulePlanOf(service: ServiceInstance): RulePlan | undefined {
 
   /**
    * A load balancer checks a target's health only once a rule names its group, and a copy that came first would turn
-   * requests away until then. So a rule that matches no request comes first, unless no task could serve them anyway.
+   * requests away until then. So a rule that matches no request comes first, unless no task serves or is on its way.
    */
   const awaitHealth = (binding: Binding): void => {
     const wakerGroupArn = wakerGroupOf(state, binding)?.arn ?? "";
@@ -135,7 +135,7 @@ export function rulePlanOf(service: ServiceInstance): RulePlan | undefined {
     const [first] = plan.missing.filter((rule) => rule.wakerGroupArn === wakerGroupArn);
     if (!first && leading.some((rule) => copies.includes(rule)))
       plan.spent.push(...leading.filter((rule) => !copies.includes(rule)));
-    if (!first || hasHealthyWaker(service, binding) || !known(seen.healthy)) return;
+    if (!first || hasHealthyWaker(service, binding) || !(known(seen.healthy) || currentWake(state))) return;
     const { listenerArn } = first;
     const priority = place({ arn: wakerGroupArn, listenerArn, priority: DEFAULT_PRIORITY }, 0);
     if (leading.length === 0 && priority === undefined) return;

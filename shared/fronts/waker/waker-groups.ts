@@ -3,6 +3,7 @@
 import type { WakerGroup } from "../../api/state.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import { settleMs } from "../../cycle/input.ts";
+import { mayHaveTaggedPool, mayLandUnanswered } from "../../cycle/pending-writes.ts";
 import { isAwake } from "../../cycle/phases.ts";
 import { isEnforced } from "../../cycle/rules/management.ts";
 import { preflightFailure } from "../../cycle/rules/set-up.ts";
@@ -27,9 +28,9 @@ export function groupsSparedUntil(service: ServiceInstance, input: DecisionInput
   const { state } = service;
   const { resource } = state.pendingWrites;
   const isIn = (group: WakerGroup): boolean => attachedRoute(state, group.arn) !== undefined;
-  const lateRuleUntil =
-    resource?.answered === false && state.discovery?.wakerGroups.some(isIn) && resource.mayLandUntil;
-  const until = Math.max(state.cycle.since + settleMs(service), lateRuleUntil || 0);
+  const lateRule =
+    mayLandUnanswered(resource, input.now) && state.discovery?.wakerGroups.some(isIn) ? resource : undefined;
+  const until = Math.max(state.cycle.since + settleMs(service), lateRule?.mayLandUntil ?? 0);
   if (!isAwake(state) || input.now >= until) return undefined;
   const wanted = wantedGroups(service, input);
   return state.discovery?.wakerGroups.some((group) => isUnwanted(group, wanted) || isIn(group)) ? until : undefined;
@@ -45,9 +46,8 @@ export function wakerGroupActions(service: ServiceInstance, input: DecisionInput
     (arn) => !groups.some((group) => group.appGroupArn === arn && (group.ready || group.lambda)),
   );
   const lingering = groupsSparedUntil(service, input);
-  // Should the table be lost again, the group leads the hub to a pool that is still tagged. An alarm from format 1 cannot.
-  const leadsToPool = state.discovery?.raisedPools?.length && state.pendingWrites.resource?.answered === false;
-  const spared = state.lastSleep || leadsToPool || lingering || !seen.routes?.ok;
+  // An alarm from format 1 does not name its service, so only the group could lead the hub to such a pool.
+  const spared = state.lastSleep || mayHaveTaggedPool(state) || lingering || !seen.routes?.ok;
   const unwanted = spared ? [] : groups.filter((group) => isUnwanted(group, wanted));
   const creatable = missing.length > 0 && !preflightFailure(service, input) ? missing : [];
   const routes = lingering ? [] : groups.flatMap(({ arn }) => attachedRoute(state, arn) ?? []);

@@ -11,9 +11,11 @@ import { attempt } from "../../aws/attempt.ts";
 import { hostsOccupied } from "../../aws/hosts.ts";
 import { describeScaling, scaledToZeroAt } from "../../aws/scaling.ts";
 import { describeService } from "../../aws/services.ts";
+import { withSaved } from "../../cycle/cycle.ts";
 import { wokenWith } from "../../cycle/dependencies.ts";
 import type { DecisionInput, Observation, ServiceInstance } from "../../cycle/input.ts";
 import type { Reads, TargetStatus } from "../../cycle/interfaces.ts";
+import { activeStop } from "../../cycle/phases.ts";
 import { purposeOf } from "../../cycle/rules/covers.ts";
 import { firstUnread } from "../../cycle/rules/set-up.ts";
 import type { Step, Wanted } from "../../cycle/step.ts";
@@ -58,13 +60,24 @@ function status({ seen }: ServiceInstance): TargetStatus | undefined {
   };
 }
 
+function withOthers({ wakesWith: _, ...saved }: Saved, service: ServiceInstance, input: DecisionInput): Saved {
+  const wakesWith = fitInRecord(wokenWith(service, input));
+  return wakesWith.length > 0 ? { ...saved, wakesWith } : saved;
+}
+
+/** What a service needs can change while it sleeps. */
+function withCurrentOthers(service: ServiceInstance, input: DecisionInput): ServiceInstance {
+  const stop = activeStop(service.state);
+  if (!stop || input.fastPath) return service;
+  return { ...service, state: withSaved(service.state, withOthers(stop.saved, service, input)) };
+}
+
 function save(service: ServiceInstance, input: DecisionInput): { saved: Saved; evidence: Evidence } {
   const { seen } = service;
   const scaling = known(seen.scaling);
   const desiredCount = known(seen.service)?.desiredCount ?? 1;
   const hosts = known(seen.hosts) ?? {};
-  const others = fitInRecord(wokenWith(service, input));
-  const common = { desiredCount, hosts, ...(others.length > 0 && { wakesWith: others }) };
+  const common = withOthers({ desiredCount, hosts }, service, input);
   if (!scaling) return { saved: common, evidence: { savedCount: desiredCount } };
   const { min, suspended } = scaling;
   return {
@@ -128,7 +141,8 @@ export const ecsService = {
   stoppedByAutoscaler,
   leftOver,
   raiseForCover,
-  reconcile(service: ServiceInstance, input: DecisionInput): Step {
+  reconcile(given: ServiceInstance, input: DecisionInput): Step {
+    const service = withCurrentOthers(given, input);
     const minimum = holdMinimum(service, input);
     return { ...minimum, actions: [...(minimum.actions ?? []), ...restoreRecordActions(service, input.now)] };
   },

@@ -77,7 +77,7 @@ export const LATE_WRITES = [
   {
     name: "a rule lands long after its sleep was called off",
     setUp: COPIED_RULE,
-    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "lateRuleUntil || 0", replace: "0" }],
+    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "lateRule?.mayLandUntil ?? 0", replace: "0" }],
     breaks: /^rule 2: .* lost a GET with a 503/,
     async run(script) {
       const landRule = await script.defer("CreateRule", A_COPY);

@@ -7,6 +7,19 @@ import { EU } from "./script.ts";
 /** Something that ebb relies on stops answering, or is gone. */
 export const OUTAGES = [
   {
+    name: "its autoscaler empties a service while the waker's table is down",
+    setUp: { sizing: { minTasks: 0, tasks: 1 } },
+    guards: [
+      { file: "shared/fronts/waker/plan.ts", find: "seen.routes && !routed", replace: "seen.routes?.ok && !routed" },
+    ],
+    breaks: /^rule 2: .*at zero with no waker in front/,
+    async run(script) {
+      await script.runFor(MINUTE);
+      script.inject({ do: "wakerTableDown", spoke: EU, for: "4m" }, { do: "autoscale", count: 0 });
+      await script.runFor(4 * MINUTE);
+    },
+  },
+  {
     name: "a write of a wake goes unanswered long after the last discovery, so the next pass was due long ago",
     guards: [
       {

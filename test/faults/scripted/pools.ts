@@ -192,7 +192,7 @@ export const POOLS = [
   {
     name: "the table is lost twice while the group of a released service with alarms from format 1 is tagged",
     setUp: { ...IN_TWO_SPOKES, sizing: { capacity: "ec2", join: false } },
-    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "|| leadsToPool", replace: "" }],
+    guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "|| mayHaveTaggedPool(state)", replace: "" }],
     breaks: /^rule 8: .* is left with (an alarm|a raised group minimum)/,
     async run(script) {
       await script.untilPhase("Asleep");
