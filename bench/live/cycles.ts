@@ -112,7 +112,7 @@ class Cycles {
     });
     this.#live = live;
     this.#urls = Object.fromEntries(
-      endpoints.flatMap(({ claim, spoke, url }) => (spoke === SLEEPER ? [[claim, url]] : [])),
+      endpoints.flatMap(({ claim, spoke, url }) => (spoke === SLEEPER && url ? [[claim, url]] : [])),
     );
     for (const { alb, place } of live.world.cloud.regions.values()) {
       alb.onNoAnswer = ({ headers }, target) => {

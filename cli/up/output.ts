@@ -30,6 +30,10 @@ export const jsonOutput: UpOutput = {
   entry: (entry) => print(JSON.stringify(entry)),
 };
 
+function wayIn({ url = "internal", queue }: Endpoint): string {
+  return queue ? `${url} (queue ${queue})` : url;
+}
+
 function exampleCommand(url: string, { protocol }: Shape): string {
   if (protocol === "grpc") return `grpcurl -plaintext ${new URL(url).host} list`;
   return `curl -i ${protocol === "http2" ? "--http2-prior-knowledge " : ""}${url}`;
@@ -44,10 +48,14 @@ export function textOutput(speed: number, shape: Shape): UpOutput {
       print(
         `ebb is running on a simulated AWS, ${speed === 1 ? "in real time" : `${speed} times as fast as real time`}. Ctrl-C stops it.\n`,
       );
-      const rows = endpoints.map(({ claim, spoke, url }, index) => [claim, spoke, url, phases[index] ?? ""]);
+      const rows = endpoints.map((each, index) => [each.claim, each.spoke, wayIn(each), phases[index] ?? ""]);
       for (const line of table(rows)) print(`  ${line}`);
-      const example = endpoints[phases.indexOf("Asleep")] ?? endpoints[0];
-      if (example) print(`\nTry: ${exampleCommand(example.url, shape)}`);
+      const asleep = endpoints.filter((_, index) => phases[index] === "Asleep");
+      const example = [...asleep, ...endpoints].find(({ url, queue }) => url && !queue);
+      const worker = endpoints.find(({ queue }) => queue);
+      print("");
+      if (example?.url) print(`Try: ${exampleCommand(example.url, shape)}`);
+      if (worker) print(`Send a message: curl -X POST ${worker.url}`);
       print(`Watch it in the console: ${page}`);
       print(`In another terminal: ebb status --local, or export EBB_TARGET=${target} to send every command here.\n`);
     },

@@ -15,6 +15,8 @@ export async function serviceOptions(
   const { capacity, protocol = options.app?.startsWith("tcp:") ? "tcp" : "http1" } = options;
   if (protocol === "grpc" && options.app === undefined)
     throw new InputError("--protocol: the built-in application does not speak gRPC. Give your server with --app.");
+  if (protocol !== "tcp" && options.app?.startsWith("tcp:"))
+    throw new InputError(`--app: a server that speaks ${protocol} needs an http:// or https:// URL.`);
   if (protocol === "tcp" && options.idleTimeout !== undefined)
     throw new InputError("--idle-timeout: the simulated Network Load Balancer's is always 350s. Leave it out.");
   const idleTimeout = durationBetween("1s", "4000s").safeParse(options.idleTimeout ?? IDLE_TIMEOUTS[capacity]);

@@ -11,5 +11,3 @@ spec:
   sleep:
     policy: Fixed
     after: 30m
-  wake:
-    hold: 55s

@@ -19,10 +19,10 @@ export async function report(
   cause: DemandCause,
   head?: RequestHead,
 ): Promise<void> {
-  // The query is left out, because it often holds secrets.
+  // The query and path parameters, such as ;jsessionid=, are left out, because they often hold secrets.
   const request = head && {
     method: shortened(head.method),
-    path: shortened(pathOf(head)),
+    path: shortened(pathOf(head).replace(/;[^/]*/g, "")),
     userAgent: shortened(head.header("user-agent") ?? ""),
   };
   const detail: DemandDetail = { claim, cluster, service, cause, at: isoTime(clock.now()), request };

@@ -54,7 +54,7 @@ function randomClaims(rng: Rng): CapacityClaim[] {
 
 /** A web service, an internal one that it calls, and a worker. */
 function environmentClaims(rng: Rng): CapacityClaim[] {
-  const spec = { wake: rng.pick([{ hold: "0s" }, {}]), environment: rng.pick([undefined, "dev"]) };
+  const spec = { wake: rng.pick([{ hold: "0s" }, {}]), environment: rng.chance(0.5) ? "dev" : undefined };
   return Object.keys(ENVIRONMENT).map((name) =>
     fastClaim(name, { [EU]: [] }, { ...spec, queues: name === "worker" ? [{ name: "jobs" }] : undefined }),
   );

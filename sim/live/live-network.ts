@@ -6,10 +6,12 @@ import type { Cloud } from "../cloud/cloud.ts";
 import type { Target } from "../cloud/elb.ts";
 import type { Region } from "../cloud/region.ts";
 import { Network, type TaskNetwork } from "../network.ts";
+import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import { listen } from "./listener.ts";
 import { Pace } from "./pace.ts";
 import { LOOPBACK, type Port } from "./port.ts";
+import { openQueuePort } from "./queue-port.ts";
 import { type LocalServer, TaskPorts, taskOf } from "./task-ports.ts";
 
 /** A request or a TCP connection in one of the waker's tasks. */
@@ -40,9 +42,13 @@ export class LiveNetwork extends Network {
     this.#tasks = new TaskPorts(this.#pace, app);
   }
 
-  /** The port of a workload's load balancer, which is opened if it is new. */
-  async listen(workload: Workload): Promise<number> {
-    const opening = this.#loadBalancers.get(workload) ?? listen(workload, this, this.#pace);
+  /** The port of a workload's load balancer, or else of its queue. It is opened if it is new. */
+  async listen(workload: Workload): Promise<number | undefined> {
+    const { shape, queue } = workload;
+    const open = (): Promise<Port> | undefined =>
+      isRouted(shape) ? listen(workload, this, this.#pace) : queue && openQueuePort(queue);
+    const opening = this.#loadBalancers.get(workload) ?? open();
+    if (!opening) return undefined;
     this.#loadBalancers.set(workload, opening);
     return (await opening).port;
   }
@@ -142,8 +148,8 @@ export class LiveNetwork extends Network {
     if (this.blocks(region, to)) return undefined;
     const task = taskOf(region, ({ address, target }) => address === to.host && target.port === to.port);
     if (task) return this.#tasks.portOf(task);
-    for (const [{ listener }, opening] of this.#loadBalancers)
-      if (listener.loadBalancer.dnsName.toLowerCase() === to.host) return (await opening).port;
+    for (const [{ listener, shape }, opening] of this.#loadBalancers)
+      if (isRouted(shape) && listener.loadBalancer.dnsName.toLowerCase() === to.host) return (await opening).port;
     return undefined;
   }
 }

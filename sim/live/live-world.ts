@@ -4,9 +4,11 @@ import { type CapacityClaim, claimId } from "../../shared/api/claim.ts";
 import type { Config } from "../../shared/api/config.ts";
 import { milliseconds } from "../../shared/api/duration.ts";
 import { MINUTE } from "../../shared/api/time.ts";
+import { isRouted } from "../routing.ts";
 import { type WorkloadOptions, World } from "../world.ts";
 import { LiveNetwork } from "./live-network.ts";
 import { LOOPBACK } from "./port.ts";
+import { shapeOf } from "./shapes.ts";
 import type { LocalServer } from "./task-ports.ts";
 
 const TICK_MS = 10;
@@ -18,7 +20,10 @@ const FALLING_ASLEEP_MS = 20 * MINUTE;
 export interface Endpoint {
   claim: string;
   spoke: string;
-  url: string;
+  /** Its load balancer's, or else its queue's. An internal service has neither. */
+  url?: string;
+  /** Set if the URL sends messages to this queue. */
+  queue?: string;
 }
 
 interface LiveSettings {
@@ -38,7 +43,7 @@ interface LiveSettings {
 
 function timeToFallAsleep(claims: readonly CapacityClaim[]): number {
   const longestWait = Math.max(0, ...claims.map((claim) => milliseconds(claim.spec.sleep.after)));
-  const inTurn = 1 + claims.filter((claim) => claim.spec.dependsOn.length > 0).length;
+  const inTurn = 1 + claims.filter((claim) => claim.spec.dependsOn.length > 0 || claim.spec.environment).length;
   return longestWait + FALLING_ASLEEP_MS * (inTurn + 1);
 }
 
@@ -75,11 +80,22 @@ export class LiveWorld {
   /** Creates the claim's services if they are new, and returns where they listen. */
   async provide(claim: CapacityClaim): Promise<Endpoint[]> {
     const endpoints: Endpoint[] = [];
-    for (const workload of this.world.provide(claim, () => this.#settings.services)) {
-      const url = `http://${LOOPBACK}:${await this.network.listen(workload)}`;
-      endpoints.push({ claim: claimId(claim), spoke: workload.spoke, url });
+    const options = { ...this.#settings.services, ...shapeOf(claim, [...this.#claims.values()]) };
+    for (const workload of this.world.provide(claim, () => options)) {
+      const port = await this.network.listen(workload);
+      const url = port === undefined ? undefined : `http://${LOOPBACK}:${port}`;
+      const queue = isRouted(workload.shape) ? undefined : workload.queue?.name;
+      endpoints.push({ claim: claimId(claim), spoke: workload.spoke, url, queue });
     }
+    if (!this.#settings.config) this.#addSpillPaths(claim);
     return endpoints;
+  }
+
+  /** Without an ebb.yaml, each `spillTo` is taken to need a private path, as in a replay. */
+  #addSpillPaths({ spec }: CapacityClaim): void {
+    for (const { name, spillTo } of spec.spokes)
+      for (const [balancer] of spillTo.map((cover) => this.world.spoke(cover).loadBalancers))
+        if (balancer) balancer.spillFrom = [...new Set([...(balancer.spillFrom ?? []), name])];
   }
 
   /** Applies the claims that changed and deletes those that are gone. Their services go on listening. */

@@ -19,6 +19,8 @@ export interface LocalServer {
   host: string;
   port: number;
   tls: boolean;
+  /** Is called when a connection to it cannot be made. */
+  onFailure?(error: Error): void;
 }
 
 export function taskOf({ services }: Region, fits: (task: Task) => boolean): Task | undefined {
@@ -41,11 +43,12 @@ async function serveBuiltIn({ target: registered }: Task, caller: Caller): Promi
   else caller.reset();
 }
 
-function relay({ settings }: Task, { host, port, tls }: LocalServer, socket: Socket): void {
+function relay({ settings }: Task, { host, port, tls, onFailure = ignore }: LocalServer, socket: Socket): void {
   const version = settings.targetGroups?.[0]?.settings.ProtocolVersion;
   const ALPNProtocols = version ? [version === "HTTP1" ? "http/1.1" : "h2"] : undefined;
   // A load balancer checks no target's certificate.
   const server = tls ? tlsConnect({ host, port, ALPNProtocols, rejectUnauthorized: false }) : connect({ host, port });
+  server.once("error", onFailure).once(tls ? "secureConnect" : "connect", () => server.off("error", onFailure));
   void tunnel(socket, server.setNoDelay().on("error", ignore));
 }
 

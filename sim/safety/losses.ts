@@ -12,6 +12,9 @@ import { type CheckedRun, RunChecker } from "./run-checker.ts";
 // What docs/concepts.md promises of a spoke on its own: any request wakes it within this time.
 const SELF_WAKE_MS = 35 * SECOND;
 
+// docs/concepts.md: how long requests are held for a service that does not start.
+const DEPENDENCY_WAIT_MS = 5 * MINUTE;
+
 /** Judges each request that was not served. One is lost to a fault only if that explains the very way it was lost. */
 export class Losses extends RunChecker {
   toFaults = 0;
@@ -81,7 +84,11 @@ export class Losses extends RunChecker {
     const hampered = this.run.liveness.hubWorksFrom(callee, "waker") >= sentAt - 2 * MINUTE;
     const startedByOthers = this.run.checker.history(workload).changedAt.count >= sentAt - 2 * MINUTE;
     const direct = [...workload.service.tasks].some(({ startedAt = Infinity }) => startedAt <= sentAt);
-    return direct || hampered || startedByOthers || exposedAt !== undefined || changedAt.tasks >= sentAt;
+    const { desiredCount, countChangedAt } = callee.service;
+    const waitedInVain = desiredCount > 0 && this.now >= countChangedAt + DEPENDENCY_WAIT_MS - MINUTE;
+    return (
+      direct || waitedInVain || hampered || startedByOthers || exposedAt !== undefined || changedAt.tasks >= sentAt
+    );
   }
 
   refused({ workload, sentAt }: Exchange): void {

@@ -76,6 +76,13 @@ describe("ebb up", () => {
     expect([response.status, await response.text(), app.received[0].url]).toEqual([200, "hello", "/a?b"]);
     expect(await up.stop()).toEqual([0, null]);
   });
+
+  it("says so when the user's server fails its handshake", async () => {
+    const app = `https://127.0.0.1:${(await recordingApp()).port}`;
+    const up = await ebbUp("--claim", scratch()("claim.yaml", claim()), "--app", app);
+    expect((await fetch(up.lines[0].endpoints[0].url)).status).toBe(502);
+    await eventually(() => up.stderr.includes(`Your server at ${app}/ took no connection`));
+  });
 });
 
 describe("the flags of ebb up", () => {
@@ -102,6 +109,7 @@ describe("the flags of ebb up", () => {
     [{ app: "http://127.0.0.1.invalid" }, "is not on loopback"],
     [{ protocol: "grpc" }, "Give your server with --app"],
     [{ protocol: "tcp", idleTimeout: "1m" }, "always 350s"],
+    [{ app: "tcp://127.0.0.1:1", protocol: "grpc" }, "needs an http:// or https:// URL"],
     [{ idleTimeout: "60" }, '--idle-timeout: "60" has no unit'],
   ])("refuse %o", async (flags, problem) => {
     await expect(parse(flags)).rejects.toThrow(problem);

@@ -69,7 +69,10 @@ describe("a request at a sleeping service", () => {
 
   it("is named in the audit trail, without its query", async () => {
     const { world, web } = await sleepers(1);
-    await world.request(web, { target: "/cart?token=secret", headers: { "user-agent": ["curl/8.5"] } });
+    await world.request(web, {
+      target: "/cart;jsessionid=secret?token=secret",
+      headers: { "user-agent": ["curl/8.5"] },
+    });
     expect(world.transitions().find(({ to }) => to === "Waking")).toMatchObject({
       message: 'A request is waiting at the waker. It is GET /cart, from "curl/8.5".',
       evidence: { method: "GET", path: "/cart", userAgent: "curl/8.5" },

@@ -17,7 +17,8 @@ export type WakerAction =
   | { type: "createWakerGroup"; appGroupArn: string }
   | { type: "deleteWakerGroup"; groupArn: string };
 
-function duty({ spill }: Route): string {
+function duty({ spill, holdUntil }: Route): string {
+  if (spill.length === 0 && holdUntil) return "hold requests until the services that it needs serve too";
   return spill.length > 0 ? `spill to ${spill.map((each) => each.spoke).join(", then ")}` : "hold requests";
 }
 
