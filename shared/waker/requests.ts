@@ -2,8 +2,9 @@
 
 import type { DemandCause } from "../api/events.ts";
 import type { Route } from "../api/route.ts";
-import { HOUR, MINUTE } from "../api/time.ts";
+import { HOUR } from "../api/time.ts";
 import type { Address } from "../aws/task-addresses.ts";
+import { START_DEADLINE_MS } from "../cycle/timing.ts";
 import { localName } from "../store/waker-store.ts";
 import type { WakerContext } from "./context.ts";
 import { type Deadline, deadlineOf, isIdempotent } from "./deadline.ts";
@@ -17,8 +18,6 @@ import { mayRetry, SPILLED_HEADER, Spiller } from "./spill.ts";
 import { Targets } from "./targets.ts";
 
 const TARGETS_TRIED = 2;
-// As long as the hub gives a wake before it calls it overdue.
-const UNSERVED_MS = 10 * MINUTE;
 
 /** What all of a task's target groups share. */
 export interface Shared {
@@ -54,7 +53,7 @@ export class Requests {
 
   /** False once it has long been able neither to wake the service nor to spill. DNS can then fail over. */
   get isServing(): boolean {
-    const overdue = this.#context.clock.now() >= (this.#unservedSince ?? Infinity) + UNSERVED_MS;
+    const overdue = this.#context.clock.now() >= (this.#unservedSince ?? Infinity) + START_DEADLINE_MS;
     if (overdue && this.#targets.known()?.length) this.#unservedSince = undefined;
     return !overdue || this.#unservedSince === undefined;
   }
