@@ -50,13 +50,8 @@ export class Spiller {
     head: RequestHead,
     forward: (to: Destination, options: ForwardOptions) => Promise<Delivery>,
   ): Promise<Delivery | undefined> {
-    const { clock, spoke } = this.#context;
-    const avoided = ({ origin }: Origin): number =>
-      Number(clock.now() < (this.#failedAt.get(origin) ?? -Infinity) + AVOID_FAILED_MS);
-
-    const covers =
-      this.#failedAt.size === 0 ? route.spill : route.spill.toSorted((one, other) => avoided(one) - avoided(other));
-    for (const cover of covers) {
+    const { spoke } = this.#context;
+    for (const cover of this.#inOrder(route.spill)) {
       let refusal: string | undefined;
       const declines: ForwardOptions["declines"] = (status, header) => {
         if (isGatewayFailure(status, header)) refusal = `its load balancer answered ${status}`;
@@ -71,6 +66,14 @@ export class Spiller {
       if (!mayRetry(delivery, head)) return delivery;
     }
     return undefined;
+  }
+
+  /** Those that have failed lately come last. */
+  #inOrder(covers: Route["spill"]): Route["spill"] {
+    const failedAt = this.#failedAt;
+    if (failedAt.size === 0) return covers;
+    for (const [origin, at] of failedAt) if (this.#context.clock.now() >= at + AVOID_FAILED_MS) failedAt.delete(origin);
+    return covers.toSorted((one, other) => Number(failedAt.has(one.origin)) - Number(failedAt.has(other.origin)));
   }
 
   #failed({ claim }: Route, cover: Route["spill"][number], error: string): void {
