@@ -25,6 +25,8 @@ export interface Reply {
   status: number;
   headers: Record<string, string>;
   body: string;
+  /** The service that refuses. In a flood the reply may wait a moment, behind that service's other refusals. */
+  pacedFor?: string;
 }
 
 export interface ForwardOptions {

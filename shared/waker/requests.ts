@@ -2,7 +2,7 @@
 
 import type { DemandCause } from "../api/events.ts";
 import type { Route } from "../api/route.ts";
-import { HOUR } from "../api/time.ts";
+import { HOUR, SECOND } from "../api/time.ts";
 import type { Address } from "../aws/task-addresses.ts";
 import { START_DEADLINE_MS } from "../cycle/timing.ts";
 import { localName } from "../store/waker-store.ts";
@@ -79,7 +79,11 @@ export class Requests {
     if (delivery && !isIdempotent(head)) return exchange.reply(ANSWER_LOST);
     this.#unservedSince ??= arrivedAt;
     telemetry.count("RequestsRefused");
-    exchange.reply(comeBackLater(head, route.wakeMs - (clock.now() - arrivedAt)));
+    const waitedMs = clock.now() - arrivedAt;
+    const refusal = comeBackLater(head, route.wakeMs - waitedMs);
+    // One that has been held is no part of a flood, and may have no time to spare.
+    if (waitedMs < SECOND) refusal.pacedFor = this.#service;
+    exchange.reply(refusal);
   }
 
   /** Undefined when the request reached no application, or may safely be sent again. */

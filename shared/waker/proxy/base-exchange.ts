@@ -2,6 +2,7 @@ import { validateHeaderName, validateHeaderValue } from "node:http";
 import type { Delivery, Destination, Exchange, ForwardOptions, Reply, RequestHead } from "../exchange.ts";
 import { Attempt } from "./attempt.ts";
 import type { RequestBody } from "./body.ts";
+import { refuseInTurn } from "./refusals.ts";
 
 /** The client's headers have passed a parser. The waker's own have not. */
 function validate([name, value]: [string, string]): void {
@@ -58,7 +59,8 @@ export abstract class BaseExchange implements Exchange {
     }
     Object.entries(reply.headers).forEach(validate);
     this.#end();
-    this.sendReply(reply);
+    if (reply.pacedFor === undefined) this.sendReply(reply);
+    else refuseInTurn(reply.pacedFor, () => this.sendReply(reply));
   }
 
   /** The connection to the application has failed. */
