@@ -4,4 +4,5 @@ FROM gcr.io/distroless/nodejs24-debian13:nonroot
 COPY index.mjs /app/waker.mjs
 USER 65532:65532
 # Of the task's 512 MB, the rest is for sockets' buffers, Node itself and the health check's process.
-CMD ["--max-old-space-size=288", "--max-semi-space-size=16", "/app/waker.mjs"]
+# A crowd of held requests would teach V8 to put every later request in the old space, where it lingers as garbage.
+CMD ["--max-old-space-size=288", "--max-semi-space-size=8", "--no-allocation-site-pretenuring", "/app/waker.mjs"]

@@ -12,7 +12,7 @@ export class Attempt {
   readonly options: ForwardOptions;
   readonly #body: RequestBody | undefined;
   readonly #settle: (delivery: Delivery) => void;
-  readonly #timer: NodeJS.Timeout | undefined;
+  #timer: NodeJS.Timeout | undefined;
   #cancel: (() => void) | undefined;
 
   constructor(options: ForwardOptions, body: RequestBody | undefined, settle: (delivery: Delivery) => void) {
@@ -46,6 +46,7 @@ export class Attempt {
   answering(): void {
     this.stage = "answering";
     clearTimeout(this.#timer);
+    this.#timer = undefined;
     this.#body?.forget();
   }
 

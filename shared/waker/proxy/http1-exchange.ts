@@ -200,6 +200,8 @@ export class Http1Exchange extends BaseExchange {
   #answered(): void {
     const { attempt } = this;
     const outgoing = this.#outgoing;
+    // After a hold this exchange is in V8's old space, and even when dead would keep all that it points to.
+    this.#outgoing = undefined;
     if (!attempt || attempt.over) return;
     if (!outgoing || outgoing.writableEnded || outgoing.destroyed) {
       attempt.complete();
