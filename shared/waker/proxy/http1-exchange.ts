@@ -9,6 +9,7 @@ import type { Socket } from "node:net";
 import type { Destination, Reply, RequestHead } from "../exchange.ts";
 import type { Attempt } from "./attempt.ts";
 import { BaseExchange } from "./base-exchange.ts";
+import { afterReads } from "./batch.ts";
 import { buffered, pump, RequestBody } from "./body.ts";
 import { requestHead } from "./headers.ts";
 import {
@@ -66,18 +67,7 @@ export class Http1Exchange extends BaseExchange {
   }
 
   protected send(to: Destination, attempt: Attempt): void {
-    const idle = this.#pool.takeIdle(to);
-    if (idle) {
-      this.#sendOn(idle, attempt);
-      return;
-    }
-    this.#pool
-      .connect(to)
-      .then((connection) => {
-        if (attempt.over) connection.socket.destroy();
-        else this.#sendOn(connection, attempt);
-      })
-      .catch((error: unknown) => attempt.fail(error));
+    afterReads(() => attempt.over || this.#connectAndSend(to, attempt));
   }
 
   protected sendReply({ status, headers, body }: Reply): void {
@@ -90,6 +80,16 @@ export class Http1Exchange extends BaseExchange {
 
   protected resetClient(): void {
     reset(this.#client.socket);
+  }
+
+  async #connectAndSend(to: Destination, attempt: Attempt): Promise<void> {
+    try {
+      const connection = this.#pool.takeIdle(to) ?? (await this.#pool.connect(to));
+      if (attempt.over) connection.socket.destroy();
+      else this.#sendOn(connection, attempt);
+    } catch (error) {
+      attempt.fail(error);
+    }
   }
 
   #sendOn(connection: Http1Connection, attempt: Attempt): void {
@@ -162,7 +162,8 @@ export class Http1Exchange extends BaseExchange {
       if (attempt.over) return;
       if (answer.complete) {
         const chunks = buffered(answer);
-        endLike(answer, response, chunks.length > 1 ? Buffer.concat(chunks) : chunks[0]);
+        const body = chunks.length > 1 ? Buffer.concat(chunks) : chunks[0];
+        afterReads(() => attempt.over || endLike(answer, response, body));
         return;
       }
       flushHead(response);
