@@ -5,7 +5,8 @@ import type { Targets } from "./targets.ts";
 
 const POLL_MS = SECOND;
 // Released all at once, thousands would each open a connection, and together outgrow the task's memory.
-const RELEASED_AT_ONCE = 200;
+// The pace is about what one core can pass on. It does not wait for answers, so a slow application does not slow it.
+const RELEASED_AT_ONCE = 50;
 const RELEASE_GAP_MS = 20;
 const SMALL_BODY_BYTES = 8192;
 
@@ -77,9 +78,15 @@ export class Hold {
   async #releaseIfHealthy(): Promise<void> {
     if (this.#releasing || !this.#targets.known()?.length) return;
     this.#releasing = true;
-    for (const [index, request] of [...this.#waiting].entries()) {
-      if (index > 0 && index % RELEASED_AT_ONCE === 0) await this.#clock.sleep(RELEASE_GAP_MS);
-      if (this.#waiting.has(request)) request.release();
+    for (let rest = [...this.#waiting]; rest.length > 0; ) {
+      const soon = this.#clock.now() + POLL_MS;
+      // One whose time is nearly up does not wait for its turn.
+      rest = rest.filter((request, index) => {
+        if (index >= RELEASED_AT_ONCE && request.until > soon) return true;
+        if (this.#waiting.has(request)) request.release();
+        return false;
+      });
+      if (rest.length > 0) await this.#clock.sleep(RELEASE_GAP_MS);
     }
     this.#releasing = false;
   }

@@ -131,14 +131,17 @@ describe("the waker itself", () => {
     expect(reports).toEqual(["Request"]);
   });
 
-  it("releases a crowd in parts", async () => {
+  it.each([
+    ["in parts", 60 * SECOND, 10],
+    ["at once when its time is nearly up", SECOND + 10, 0],
+  ])("releases a crowd %s", async (_, holdMs, left) => {
     const [tasks, task] = [[], await recordingApp()];
-    const { call, waker, clock } = await wakerFor({ tasks, holds: 210 });
-    const answers = Promise.all(Array.from({ length: 210 }, () => call()));
-    await until(() => waker.open === 210);
+    const { call, waker, clock } = await wakerFor({ tasks, holds: 60, holdMs });
+    const answers = Promise.all(Array.from({ length: 60 }, () => call()));
+    await until(() => waker.open === 60);
     tasks.push(task);
     await clock.runUntil(clock.now() + SECOND);
-    await until(() => waker.open === 10);
+    await until(() => waker.open === left);
     await clock.runUntil(clock.now() + SECOND);
     expect(new Set((await answers).map(({ status }) => status))).toEqual(new Set([200]));
   });
