@@ -29,6 +29,7 @@ const HELD = 10_000;
 const MB = Buffer.alloc(1e6, 0xa5);
 // Above the defaults, so that one task holds them all for one service.
 const LIMITS = { concurrency: 4 * HELD, holdsPerSpoke: 2 * HELD, holdsPerService: HELD };
+const REFUSAL = /^HTTP\/1.1 503.*retry-after: \d+/s;
 const PATHS = { task: "to a task", spill: "spilled in TLS" };
 
 const p95 = (times: number[] = []): number => percentile(0.95, times);
@@ -118,21 +119,23 @@ async function holdAndFlood(app: Ports): Promise<void> {
   const held = await hold(waker, flooded, HELD);
   report(`MB with ${HELD} requests held`, waker.peakMb, { most: 300 });
 
-  const [refusals, quiet] = await timeAnswers([flooded], 1000, /^HTTP\/1.1 503.*retry-after: \d+/s).then(
-    async ([times]) => [times, (await timeAnswers([served], 1000))[0]],
-  );
+  const [refusals, quiet] = await timeAnswers([flooded], 1000, REFUSAL).then(async ([times]) => [
+    times,
+    (await timeAnswers([served], 1000))[0],
+  ]);
   report("ms at p95 to a 503 with Retry-After, past the limit", p95(refusals));
   report("ms at p95 for another service's request meanwhile", p95(quiet));
 
   const flood = wrk(flooded, 10);
-  const [during] = await timeAnswers([served], 500);
+  const [[during], [queued]] = await Promise.all([timeAnswers([served], 500), timeAnswers([flooded], 50, REFUSAL)]);
   const first = await hold(waker, neighbour, 1);
   const wokenAt = performance.now();
   await waker.tell({ neighbour: app.task });
   const firstServed = await servedOf(first);
   const releaseMs = performance.now() - wokenAt;
-  report("Refusals a second, in a flood that takes the whole core", Math.round((await flood).failed / 10));
-  report("  ms at p95 for another service's request", p95(during));
+  report("Refusals a second, in a flood on 64 connections", Math.round((await flood).failed / 10));
+  report("  ms at p95 to a 503 with Retry-After", p95(queued), { most: 250 });
+  report("  ms at p95 for another service's request", p95(during), { most: rounded(p95(quiet) + 1) });
   report("  another sleeper's held request is served", firstServed, { least: 1 });
   report("  ms from its task's start, which the waker looks for each second", Math.round(releaseMs));
 
@@ -140,7 +143,7 @@ async function holdAndFlood(app: Ports): Promise<void> {
   await waker.tell({ flooded: app.task });
   report("Held requests that are served once a task starts", await servedOf(held), { least: HELD });
   report("  s until the last", (performance.now() - startedAt) / 1000);
-  report("  MB at most", waker.peakMb);
+  report("  MB at most", waker.peakMb, { most: 300 });
   waker.stop();
 }
 
