@@ -9,6 +9,9 @@ export const CLIENT_ADDRESS = "203.0.113.7";
 const NO_BODY = Buffer.alloc(0);
 const EVERY_BYTE = Uint8Array.from({ length: 256 }, (_, index) => 255 - index);
 
+// The one kind of script that a simulated browser runs.
+const SCRIPT = /<script>fetch\(location\.href,\{method:"(\w+)",headers:\{"([\w-]+)":"1"/;
+
 export type Outcome = "direct" | "spilled" | "held" | "refused" | "lost";
 export type RequestCounts = Record<"total" | Outcome, number>;
 
@@ -22,6 +25,9 @@ export interface RequestShape {
   /** How long the application takes to answer. */
   takes?: string;
   userAgent?: string;
+  browser?: boolean;
+  /** Any others. */
+  headers?: HttpRequest["headers"];
 }
 
 /** Is called before a request is sent, and returns the listener for its answer. */
@@ -47,7 +53,8 @@ function requestFor(
   takesMs: number,
 ): HttpRequest {
   const { method = service.protocol === "grpc" ? "POST" : "GET", path = "/", body, userAgent } = shape;
-  const headers: HttpRequest["headers"] = { host: [host], [COPIES_HEADER]: [String(copies)] };
+  const headers: HttpRequest["headers"] = { ...shape.headers, host: [host], [COPIES_HEADER]: [String(copies)] };
+  if (shape.browser) headers.accept = ["text/html"];
   if (service.authenticate) headers.cookie = [`${SESSION_COOKIE}-0=signed-in`];
   if (userAgent) headers["user-agent"] = [userAgent];
   if (takesMs > 0) headers[ANSWER_TIME_HEADER] = [String(takesMs)];
@@ -74,6 +81,8 @@ export function sendRequests(
     counts[outcome] += copies;
     workload.onOutcome?.(outcome, copies);
     answered?.(outcome, response);
+    const [, method, header] = (shape.browser && SCRIPT.exec(response.body.toString())) || [];
+    if (header) sendRequests(workload, 1, counts, { ...shape, browser: false, method, headers: { [header]: ["1"] } });
   };
   counts.total += copies;
   const response = workload.region.alb.handle(workload.listener, request, CLIENT_ADDRESS);

@@ -234,6 +234,7 @@ export class ControlPlane {
       appScaling: api("appScaling"),
       elb: api("elb"),
       cloudWatch: api("cloudWatch"),
+      logs: api("logs"),
       lambda: api("lambda"),
       ssm: api("ssm"),
       sqs: api("sqs"),

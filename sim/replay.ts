@@ -78,6 +78,7 @@ function sizingOf(settings: ReplaySettings, spoke: string): WorkloadOptions {
     requestsPerTask,
     minTasks,
     maxTasks: 2 * tasksFor(peak),
+    accessLogs: Boolean(settings.claim.spec.ignore?.length),
     tasks: tasksFor(series.get(spoke)?.[0] ?? 0),
   };
 }

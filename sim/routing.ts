@@ -5,6 +5,7 @@ import { milliseconds } from "../shared/api/duration.ts";
 import { TAGS } from "../shared/api/names.ts";
 import { SECOND } from "./cloud/clock.ts";
 import { Elb, fixedResponse, forwardTo, groupsOf, type Listener, type Rule, type TargetGroup } from "./cloud/elb.ts";
+import { AccessLog } from "./cloud/logs.ts";
 import type { Region } from "./cloud/region.ts";
 
 export const VPC_ID = "vpc-0123456789abcdef0";
@@ -18,6 +19,8 @@ export interface Shape {
   deployments?: "rolling" | "blueGreen" | "codeDeploy";
   dnsHealthCheck?: boolean;
   idleTimeout?: string;
+  /** Whether an Application Load Balancer delivers its access log to CloudWatch Logs. */
+  accessLogs?: boolean;
   /** Whether its target groups are opted in, so that the waker may join them. They are by default. */
   join?: boolean;
 }
@@ -99,6 +102,8 @@ export function addRouting(
   listener.history = [];
   const { loadBalancer } = listener;
   if (routing.idleTimeout && !network) loadBalancer.idleTimeoutSeconds = milliseconds(routing.idleTimeout) / SECOND;
+  if (routing.accessLogs && !network && !region.alb.accessLogs.has(loadBalancer))
+    region.alb.accessLogs.set(loadBalancer, new AccessLog(region.place, loadBalancer));
   if (routing.dnsHealthCheck)
     edge.aliases.push({ name: `${name}.example.test`, to: loadBalancer, evaluateTargetHealth: true });
   return { listener, rule, group, idle };

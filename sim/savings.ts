@@ -14,6 +14,7 @@ import {
   ASSUMED_TASK,
   DEFAULT_PRICES,
   instanceHourPrice,
+  logPrice,
   MONTH_MS,
   spillPrice,
   taskHourPrice,
@@ -96,6 +97,7 @@ function money(settings: ReplaySettings, withEbb: Run, baseline: Run, pricing: P
   const costs = addCosts([
     costsOf(charges(pricing, names, pathsOf(spec))),
     { services: names.length * prices.ebbMonth.service, requests: monthly(withEbb, forRequests) },
+    { accessLogs: spec.ignore?.length ? monthly(withEbb, ({ requests }) => logPrice(prices, requests.total)) : 0 },
   ]);
   return monthlySaving(monthly(baseline, compute) - monthly(withEbb, compute), costs, pricing);
 }

@@ -4,7 +4,8 @@ import type { CommandUnknownOpts as Command } from "@commander-js/extra-typings"
 type Meanings = Record<string, string>;
 
 const OVERRIDE_TIMED_OUT = { 5: "it had not happened within --timeout; the override stands, as it does after Ctrl-C" };
-const COSTS = "each part of ebb's cost: hub, cluster, spokes, wakers, spillPaths, services, requests, coverTasks";
+const COSTS =
+  "each part of ebb's cost: hub, cluster, spokes, wakers, spillPaths, services, accessLogs, requests, coverTasks";
 
 const EXIT_CODES: Record<string, Meanings> = {
   simulate: { 3: "a safety rule broke, or a scenario's expectation was not met" },

@@ -62,7 +62,8 @@ export function addWhy(ebb: Command) {
     .description("Says in a few sentences, for each of the claim's spokes, what state it is in and what caused that.")
     .argument("<claim>", CLAIM_ARGUMENT)
     .option("--at <time>", `a time in the past: ${TIME_FORMS}`)
-    .option("--spoke <name>", "only this spoke");
+    .option("--spoke <name>", "only this spoke")
+    .option("--logs <path>", "a file or folder of access logs, to show who keeps it awake and what to ignore");
   return withConnectOptions(command)
     .option("--json", "print JSON")
     .addHelpText(
@@ -70,6 +71,7 @@ export function addWhy(ebb: Command) {
       `
 Examples:
   ebb why shop/storefront
+  ebb why shop/storefront --logs ./alb-logs
   ebb why shop/storefront --at 03:12`,
     );
 }

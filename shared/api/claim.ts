@@ -2,6 +2,7 @@ import * as z from "zod";
 import { celRules } from "./cel.ts";
 import { durationBetween } from "./duration.ts";
 import { claimName, ecsName, label, textLike } from "./fields.ts";
+import { ignoreSchema } from "./ignore.ts";
 
 export const API_VERSION = "ebb.dev/v1alpha1";
 export const COLD_START_COST = "45m";
@@ -53,7 +54,7 @@ export const probeSchema = z.strictObject({
     .positive()
     .max(6000)
     .describe(
-      "Its rate in each spoke, over all its locations. This is subtracted from an awake service's traffic, with one request to spare, so overstating it hides real requests.",
+      "Its exact rate in each spoke, over all its locations. Without access logs, this is subtracted from an awake service's traffic while that keeps up with it, so a monitor that is silent or irregular hides nobody and keeps the service awake. With access logs, its requests are counted there.",
     ),
 });
 
@@ -122,6 +123,12 @@ export const commonFields = z.strictObject({
         .describe(
           `How long a request waits for a wake before 503. By default it is as long as the load balancer's idle timeout allows, up to ${LONGEST_HOLD}.`,
         ),
+      on: z
+        .enum(["Request", "Browser"])
+        .optional()
+        .describe(
+          'Request, the default, or Browser: only a browser that runs the script on the waiting page wakes the service, and other requests get 503 until then. They still keep it awake, and still spill to a cover. Write the key as `"on"`, since kubectl and Helm read a bare one as true.',
+        ),
     })
     .prefault({}),
   dependsOn: z
@@ -137,6 +144,13 @@ export const commonFields = z.strictObject({
       "Claims in the namespace with the same environment sleep and wake as a whole, in each spoke. Services that others can call without a load balancer go to sleep last.",
     ),
   probes: z.array(probeSchema).max(20).default([]).describe("Monitors whose requests are not demand."),
+  ignore: z
+    .array(ignoreSchema)
+    .max(50)
+    .optional()
+    .describe(
+      "GET and HEAD requests that neither wake the service nor keep it awake. A request must match every field of one entry. During a sleep it gets 503 with Retry-After. While the service is awake, it counts as use unless the load balancer's access log shows it, so deliver that log to a CloudWatch log group under /aws/vendedlogs/. ebb reads about 20,000 entries for one sleep.after at most.",
+    ),
   asleepAlarm: z
     .boolean()
     .default(false)
@@ -180,6 +194,11 @@ export function claimId(claim: Pick<CapacityClaim, "metadata">): string {
 
 export function dependencyIds(claim: CapacityClaim): string[] {
   return claim.spec.dependsOn.map((name) => `${claim.metadata.namespace}/${name}`);
+}
+
+/** Whether some requests do not keep the service awake, so that its access logs are worth reading. */
+export function ignoresSome({ ignore = [], probes }: ClaimSpec): boolean {
+  return ignore.length + probes.length > 0;
 }
 
 /** `namespace/environment`. */

@@ -1,3 +1,4 @@
+import type { ClaimSpec } from "./claim.ts";
 import { type ServiceName, WAKER_PORTS } from "./names.ts";
 import type { Suspension } from "./state.ts";
 
@@ -166,6 +167,33 @@ export interface Traffic {
   meanCpuPercent: number | undefined;
   /** For the Adaptive policy, which needs the minutes since its last read. */
   history?: RequestHistory;
+  /** For a claim by which not every request is demand. `history` then has only those that are. */
+  sorted?: {
+    /** By the minute. */
+    used: number[];
+    /** Recent requests that the access logs do not show yet, and those of them that no steady monitor accounts for. */
+    unlogged: number;
+    awaited: number;
+    logError: string | undefined;
+  };
+}
+
+export interface LogQuery {
+  logGroups: string[];
+  groupArns: string[];
+  from: number;
+  now: number;
+  spec: Pick<ClaimSpec, "ignore" | "probes">;
+  /** So many requests that are demand settle the question. */
+  enough: number;
+}
+
+export interface LoggedRequest {
+  at: number;
+  demand: boolean;
+  /** Its path and user agent. */
+  sender: string;
+  client: string;
 }
 
 /** All requests by the minute, from `start` up to the minute under way. */

@@ -35,7 +35,8 @@ const PREFLIGHT = {
 
 const STAYS_AWAKE = {
   Enrolled: "ebb has not looked at the service yet. Many new claims in one spoke are taken in turn.",
-  InUse: "It has not been quiet for all of `sleep.after`. If a monitor keeps it awake, add that to `probes`.",
+  InUse:
+    "It has not been quiet for all of `sleep.after`. If monitors or bots keep it awake, add them to `probes` or `ignore`. `ebb why --logs` shows who they are.",
   EvidenceMissing:
     "Something could not be read, or was incomplete. This also ends a sleep. If it lasts, read the message and run `ebb doctor`.",
   NotHealthy:

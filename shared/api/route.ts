@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { probeSchema } from "./claim.ts";
+import { ignoreSchema } from "./ignore.ts";
 
 const originSchema = z.object({
   origin: z.string(),
@@ -58,6 +59,9 @@ export const routeSchema = z.object({
   spill: z.array(originSchema.extend({ spoke: z.string() })),
   surgePerMinute: z.number(),
   probes: z.array(probeSchema),
+  ignore: z.array(ignoreSchema).optional(),
+  /** Set while only the waiting page may wake the service. */
+  browserOnly: z.boolean().optional(),
 });
 
 /** All that the waker knows about a sleeping service. The hub writes it; the waker only reads it. */

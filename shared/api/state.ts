@@ -163,6 +163,8 @@ const discoverySchema = z.object({
   /** The claim that holds this service, or is entitled to, when that is another one. */
   heldBy: z.string().optional(),
   findings: z.array(whySchema),
+  /** The log groups that get its load balancers' access logs. They are looked for only if the claim needs them. */
+  accessLogs: z.array(z.string()).optional(),
 });
 
 const serviceStateSchema = z.object({

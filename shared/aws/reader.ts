@@ -1,7 +1,8 @@
 import type { ServiceName } from "../api/names.ts";
-import type { QueueFlow, ServiceView, Traffic, TrafficQuery } from "../api/observed.ts";
+import type { LoggedRequest, LogQuery, QueueFlow, ServiceView, Traffic, TrafficQuery } from "../api/observed.ts";
 import type { SpokeApis } from "./apis.ts";
 import { listCallers } from "./callers.ts";
+import { readLoggedTraffic } from "./logged-traffic.ts";
 import { readTraffic } from "./metrics.ts";
 import { describeService } from "./services.ts";
 import { findQueueUrl, queueDepth, queueFlow } from "./work-queues.ts";
@@ -12,6 +13,7 @@ import { findQueueUrl, queueDepth, queueFlow } from "./work-queues.ts";
  */
 export interface SpokeReader {
   traffic(query: TrafficQuery): Promise<Traffic>;
+  loggedTraffic(query: LogQuery): Promise<LoggedRequest[]>;
   service(name: ServiceName): Promise<ServiceView | undefined>;
   callers(discoveryName: string): Promise<ServiceName[]>;
   queueUrl(name: string): Promise<string | undefined>;
@@ -22,6 +24,7 @@ export interface SpokeReader {
 export function spokeReader(apis: SpokeApis): SpokeReader {
   return {
     traffic: (query) => readTraffic(apis.cloudWatch, query),
+    loggedTraffic: (query) => readLoggedTraffic(apis.logs, query),
     service: (name) => describeService(apis.ecs, name),
     callers: (discoveryName) => listCallers(apis.cloudWatch, discoveryName),
     queueUrl: (name) => findQueueUrl(apis.sqs, name),

@@ -1,6 +1,7 @@
 import { ApplicationAutoScalingClient } from "@aws-sdk/client-application-auto-scaling";
 import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
 import { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
+import { CloudWatchLogsClient } from "@aws-sdk/client-cloudwatch-logs";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
@@ -85,6 +86,7 @@ export function spokeClients(
     appScaling: new ApplicationAutoScalingClient(settings),
     elb: new ElasticLoadBalancingV2Client(settings),
     cloudWatch: new CloudWatchClient(settings),
+    logs: new CloudWatchLogsClient(settings),
     dynamo: new DynamoDBClient(settings),
     lambda: new LambdaClient({ ...settings, ...timeouts(10 * SECOND), maxAttempts: 1 }),
     ssm: new SSMClient(settings),

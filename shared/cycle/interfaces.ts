@@ -35,6 +35,8 @@ export interface DemandSource {
   tooEarlyToMeasure?(service: ServiceInstance, input: DecisionInput): Blocker | undefined;
   /** During a sleep, when to evaluate again although no event has come. */
   recheck?(service: ServiceInstance, input: DecisionInput): (Requeue | undefined)[];
+  /** What the owner should know of how it is set up. */
+  warnings?(service: ServiceInstance, input: DecisionInput): string[];
   /** The state, with what the source keeps of this pass's reads. */
   track?(service: ServiceInstance, input: DecisionInput): ServiceState;
 }

@@ -1,6 +1,7 @@
 // Open connections, such as WebSockets, which make no requests. An Application Load Balancer counts them only as a whole,
 // so its count can show that none is open, but shows whose they are only if it serves one service.
 
+import { ignoresSome } from "../api/claim.ts";
 import type { Traffic } from "../api/observed.ts";
 import { known } from "../api/observed.ts";
 import { why } from "../api/reasons.ts";
@@ -8,7 +9,7 @@ import { DAY, MINUTE } from "../api/time.ts";
 import type { ServiceInstance } from "../cycle/input.ts";
 import type { Demand } from "../cycle/interfaces.ts";
 import { IDLE } from "../cycle/interfaces.ts";
-import { LAG_MINUTES, totals } from "./requests/rates.ts";
+import { LAG_MINUTES, totals, usedIn } from "./requests/rates.ts";
 import type { Source } from "./source.ts";
 
 const RECHECK_MS = 5 * MINUTE;
@@ -23,8 +24,13 @@ const TO_SLEEP_ANYWAY = "To sleep all the same, set sleep.cutConnections.";
 function carriedOver(traffic: Traffic): number[] {
   const { active, opened } = traffic.connections;
   const end = active.length - LAG_MINUTES - 1;
-  const start = Math.max(end - MINUTES_JUDGED, totals(traffic).findLastIndex((count) => count > 0) + 1);
-  return active.slice(start, end).map((count, minute) => Math.max(0, count - (opened[start + minute] ?? 0)));
+  const [all, used] = [totals(traffic), usedIn(traffic)];
+  const start = Math.max(traffic.sorted ? 0 : end - MINUTES_JUDGED, used.findLastIndex((count) => count > 0) + 1);
+  const carried = active.slice(start, end).map((count, minute) => Math.max(0, count - (opened[start + minute] ?? 0)));
+  // An ignored request leaves a keep-alive connection too, so the minutes around one can show only that none was open.
+  const nearIgnored = (minute: number): boolean =>
+    all.slice(Math.max(start, minute - KEEP_ALIVE_MINUTES), minute + 1).some((count) => count > 0);
+  return carried.filter((count, minute) => count === 0 || !nearIgnored(start + minute));
 }
 
 /** Whether the count of connections is the service's own. */
@@ -67,7 +73,7 @@ export const connections: Source = {
     if (cutConnections || carried.includes(0)) return IDLE;
     const alone = isCountedAlone(service);
     // Monitors and spilled traffic never pause, so with them there may be no minute to judge by.
-    const fallsSilent = claim.spec.probes.length === 0 && claim.spec.spill.belowRequestsPerMinute === 0;
+    const fallsSilent = !ignoresSome(claim.spec) && claim.spec.spill.belowRequestsPerMinute === 0;
     if (alone && carried.length < KEEP_ALIVE_MINUTES && (fallsSilent || carried.length > 0))
       return { is: "unknown", ...STILL_CLOSING, recheckAt: now + (KEEP_ALIVE_MINUTES - carried.length) * MINUTE };
     if (alone && carried.length > 0) {

@@ -26,7 +26,9 @@ interface Cached<Value> {
 
 /** Anything that is not known to be a read is treated as a write. */
 function isRead(method: string, [command]: unknown[]): boolean {
-  return method === "send" ? /^(Describe|List|Get)/.test(Object(command).constructor.name) : method.startsWith("read");
+  return method === "send"
+    ? /^(Describe|List|Get|Filter)/.test(Object(command).constructor.name)
+    : method.startsWith("read");
 }
 
 function refusal(spoke: string, { hub, opensAt }: LeaderRecord, own: HubRecord): string {

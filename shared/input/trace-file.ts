@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
+import { SIGN_OF_ACCESS_LOG } from "../api/access-log.ts";
 import { printable, problemsIn, quoted } from "./input-error.ts";
 import { cleanText, readRawText, tooLarge } from "./text-file.ts";
-import { accessLogTable, logsIn, SIGN_OF_ACCESS_LOG } from "./trace/access-log.ts";
+import { accessLogTable, logsIn } from "./trace/access-log.ts";
 import { metricDataTable, statisticsTable } from "./trace/cloudwatch.ts";
 import { csvTable } from "./trace/csv-table.ts";
 import { datadogTable } from "./trace/datadog.ts";
@@ -34,6 +35,13 @@ function isFolder(file: string): boolean {
   } catch {
     return false; // Reading it names the cause.
   }
+}
+
+/** The files of an access log, for whoever wants more of it than counts. Undefined if this is something else. */
+export function accessLogsAt(file: string): Iterable<[file: string, text: string]> | undefined {
+  if (isFolder(file)) return logsIn(file, new Findings(file));
+  const raw = readRawText(file, MAX_LOG_MEBIBYTES);
+  return SIGN_OF_ACCESS_LOG.test(raw) ? [[file, raw]] : undefined;
 }
 
 function tableIn(file: string, findings: Findings): Table {

@@ -59,6 +59,11 @@ export const pricesSchema = z
         "Spot's share of the on-demand price. ebb finds Spot in capacity provider strategies and mixed instances policies, but not in launch templates.",
       ),
     spilledMillion: price.default(0.4).describe("A million spilled requests, at 20 KB each between regions."),
+    loggedMillion: price
+      .default(0.6)
+      .describe(
+        "A million entries of an access log in CloudWatch Logs, at 1 KB each: delivered, kept for a month and read by the hub. It counts for claims with `ignore` or `probes`. Set it to 0 if you would keep those logs anyway.",
+      ),
     heldThousand: price.optional().describe("Has no effect. Holding a request costs nothing beyond the waker's tasks."),
     ebbMonth: z
       .strictObject({
@@ -145,6 +150,10 @@ export function hasInstancePrice(prices: Prices, type: string): boolean {
 export function instanceHourPrice(prices: Prices, type = "", spoke = "", spotShare = 0): number {
   const hour = own(prices.instanceHour, type) ?? listPrice(type) ?? own(prices.instanceHour, "other") ?? 0.096;
   return hour * factor(prices, spoke, spotShare);
+}
+
+export function logPrice(prices: Prices, requests: number): number {
+  return (requests * prices.loggedMillion) / 1e6;
 }
 
 export function spillPrice(prices: Prices, requests: number): number {

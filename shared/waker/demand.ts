@@ -3,10 +3,10 @@ import { DEMAND_REPORTED, type DemandCause, type DemandDetail, shortened, WAKER_
 import type { Route } from "../api/route.ts";
 import { isoTime, SECOND } from "../api/time.ts";
 import { publish } from "../aws/events.ts";
+import { pathOf } from "../bots/match.ts";
 import type { WakerContext } from "./context.ts";
 import type { RequestHead } from "./exchange.ts";
 import type { Pacer } from "./pacer.ts";
-import { pathOf } from "./replies.ts";
 import { selfWake } from "./self-wake.ts";
 
 const REPORT_EVERY_MS = 10 * SECOND;

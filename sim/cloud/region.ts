@@ -14,6 +14,7 @@ import { Elb } from "./elb.ts";
 import { elbApi } from "./elb-api.ts";
 import { EventBus, eventBridgeApi, newEvent } from "./event-bus.ts";
 import { type AnyFunction, lambdaApi } from "./lambda.ts";
+import { logsApi } from "./logs.ts";
 import { Meter, MetricStore } from "./metrics.ts";
 import type { Place, Timing } from "./place.ts";
 import { type Queue, sqsApi } from "./queue.ts";
@@ -75,6 +76,7 @@ export class Region {
       elb: elbApi(place, this.elb),
       ec2: ec2Api(this.providers),
       cloudWatch: cloudWatchApi(this.metrics, this.alarms, this.elb),
+      logs: logsApi(place, this.alb.accessLogs),
       cloudTrail: cloudTrailApi(this.trail),
       eventBridge: eventBridgeApi(place, this.buses),
       sqs: sqsApi(this.queues, this.workQueues),

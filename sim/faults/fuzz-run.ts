@@ -2,6 +2,7 @@ import type { CapacityClaim } from "../../shared/api/claim.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { noRequests, sendRequests } from "../client.ts";
 import type { WorkloadOptions, World } from "../world.ts";
+import { randomBots } from "./bots.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
 import { Harness } from "./harness.ts";
 import { startRandomEvents } from "./random-events.ts";
@@ -105,14 +106,16 @@ export async function fuzzRun(seed: number): Promise<Harness> {
     residency: spoke === abroad ? "abroad" : "home",
     waker: WAKER_LIMITS,
   }));
+  const bots = randomBots(new Rng(seed + 8));
   const shapeRng = new Rng(seed + 11);
-  const claims = shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng);
+  const claims = (shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng)).map(bots.claim);
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
   const trail = rng.chance(0.8);
   for (const { region } of world.workloads.values()) region.trail.logging = trail;
   const harness = new Harness(world, audit, seed);
   if (claims[0]?.spec.sleep.policy === "Adaptive") await makeHistory(world, rng);
+  bots.start(harness, FAULTS_MS);
   for (const claim of claims) world.apply(claim);
 
   if (claims[0]?.spec.spill.belowRequestsPerMinute) harness.inject({ do: "setTraffic", requestsPerMinute: 1 });

@@ -36,6 +36,14 @@ function setBroken(harness: Harness, fault: Fault, workload: Workload, broken: b
   if (fault === "crashLoop") harness.ownerOf(workload).setCrashing(broken);
 }
 
+function disturbLogs(harness: Harness, injected: Doing<"loseLogs" | "delayLogs">): void {
+  for (const { region, listener } of harness.workloadsAt(injected)) {
+    const log = region.alb.accessLogs.get(listener.loadBalancer);
+    if (log)
+      log[injected.do === "loseLogs" ? "lostUntil" : "heldUntil"] = harness.clock.now() + milliseconds(injected.for);
+  }
+}
+
 function beginFault(harness: Harness, injected: Doing<Fault>): void {
   const { do: fault, spoke, share = 1 } = injected;
   const forMs = milliseconds(injected.for);
@@ -102,6 +110,8 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
         owed: 0,
       });
   },
+  loseLogs: disturbLogs,
+  delayLogs: disturbLogs,
   sendMessages: (harness, { count = 1, delay = "0s", fails, ...at }) => {
     for (const queue of new Set(harness.workloadsAt(at).map((workload) => workload.queue)))
       for (let sent = 0; sent < count; sent++) queue?.send(milliseconds(delay), fails);

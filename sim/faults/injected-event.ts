@@ -24,6 +24,7 @@ const shape = {
   userAgent: textLike(/^[ -~]{1,500}$/, "a user agent", "Use plain ASCII.")
     .optional()
     .describe("None by default."),
+  browser: z.boolean().optional().describe("Whether it asks for HTML, and runs the script on the waiting page."),
 };
 
 /** A fault, traffic or a change that is injected into a run. Scenario files and fuzz runs are both made of these. */
@@ -33,6 +34,9 @@ export const INJECTED_EVENTS = [
     .describe(
       "The fault lasts `for` that long. Where it strikes single calls or events, `share` is the part that it strikes.",
     ),
+  z
+    .strictObject({ do: z.enum(["loseLogs", "delayLogs"]), ...where, for: span })
+    .describe("The access log never shows the requests of that time, or shows them only at its end."),
   z.strictObject({ do: z.literal("emptyTable") }).describe("The state table loses every item."),
   z
     .strictObject({ do: z.literal("sendRequests"), ...where, ...shape, count: z.int().min(1).max(1000).optional() })

@@ -10,6 +10,7 @@ import { zoneOf } from "./facts.ts";
 import type { Losses } from "./losses.ts";
 import type { Refusals } from "./refusals.ts";
 import { type CheckedRun, RunChecker } from "./run-checker.ts";
+import { wakesNothing } from "./traffic.ts";
 
 // A stalled waker may still send a request long after its client has had an answer.
 const REMEMBERED_MS = 10 * MINUTE;
@@ -56,6 +57,8 @@ export class RequestChecker extends RunChecker {
   }
 
   #refused(exchange: Exchange): void {
+    const spec = this.run.checker.claimOf(exchange.workload)?.spec;
+    if (spec && exchange.answers.length === 0 && wakesNothing(exchange.request, spec)) return;
     this.#refusals.judge(exchange, [...this.#exchanges.values()]);
     this.#losses.refused(exchange);
   }

@@ -28,7 +28,7 @@ export interface WriteInput {
   status?: string;
 }
 
-const CHANGES_NOTHING = /^(Describe|List|Get|Invoke|PutEvents|SendMessage)/;
+const CHANGES_NOTHING = /^(Describe|List|Get|FilterLogEvents|Invoke|PutEvents|SendMessage)/;
 
 export function isWrite({ operation }: Pick<Call, "operation">): boolean {
   return !CHANGES_NOTHING.test(operation);

@@ -50,6 +50,10 @@ const setupSchema = z.strictObject({
   deployments: z.enum(["rolling", "blueGreen", "codeDeploy"]).optional().describe("`rolling` by default."),
   dnsHealthCheck: z.boolean().optional().describe("Whether a Route 53 alias evaluates target health."),
   idleTimeout: durationBetween("1s", "1h").optional().describe("The Application Load Balancer's; 60s by default."),
+  accessLogs: z
+    .boolean()
+    .optional()
+    .describe("Whether its access log goes to CloudWatch Logs, in a batch every five minutes."),
   join: z
     .boolean()
     .optional()

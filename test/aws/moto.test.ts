@@ -3,6 +3,7 @@ import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
 import { CloudFrontClient } from "@aws-sdk/client-cloudfront";
 import { CloudTrailClient } from "@aws-sdk/client-cloudtrail";
 import { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
+import { CloudWatchLogsClient } from "@aws-sdk/client-cloudwatch-logs";
 import { EC2Client } from "@aws-sdk/client-ec2";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
@@ -15,6 +16,7 @@ import { WAFV2Client } from "@aws-sdk/client-wafv2";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { MOTO, startMoto } from "../support/moto.ts";
 import { commandsIn, recording } from "./commands.ts";
+import { accessLogTests } from "./on-moto/access-logs.ts";
 import { accountTests } from "./on-moto/accounts.ts";
 import { computeTests } from "./on-moto/compute.ts";
 import { createNetwork } from "./on-moto/fixtures.ts";
@@ -44,6 +46,7 @@ const CLIENTS = {
   elb: ElasticLoadBalancingV2Client,
   eventBridge: EventBridgeClient,
   lambda: LambdaClient,
+  logs: CloudWatchLogsClient,
   route53: Route53Client,
   sqs: SQSClient,
   ssm: SSMClient,
@@ -69,6 +72,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   describe("the restore record", () => restoreRecordTests(cloud));
   describe("the waker's ingress", () => ingressTests(cloud));
   describe("signals", () => signalTests(cloud));
+  describe("access logs", () => accessLogTests(cloud));
   describe("inspection", () => inspectionTests(cloud));
   describe("accounts", () => accountTests(cloud));
 

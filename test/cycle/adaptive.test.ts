@@ -4,7 +4,6 @@ import { replayClaim } from "../../shared/advise/policies.ts";
 import { MINUTE_STATE, TIMINGS } from "../../shared/advise/replay.ts";
 import { Forecast } from "../../shared/demand/adaptive/forecast.ts";
 import { decodeDemand, encodeDemand, endOf, merged } from "../../shared/demand/adaptive/history.ts";
-import { demandMinutes } from "../../shared/demand/requests/rates.ts";
 import { Random } from "../../sim/cloud/random.ts";
 import { claim, START } from "../support/world.ts";
 
@@ -120,11 +119,5 @@ describe("the history", () => {
       return encodeDemand(history.demand).length;
     });
     expect(Math.max(...sizes)).toBeLessThan(4200);
-  });
-
-  it("counts a trickle that hides behind a monitor as demand", () => {
-    const { spec } = claim({ probes: [{ path: "/healthz", requestsPerMinute: 1 }] });
-    expect(demandMinutes([1, 1, 0, 2, 1, 1, 1, 1], spec, false).includes(1)).toBe(false);
-    expect([...demandMinutes([1, 2, 1, 1, 2, 1, 1, 1], spec, false)]).toEqual([0, 0, 0, 0, 1, 0, 0, 0]);
   });
 });

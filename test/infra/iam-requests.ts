@@ -131,6 +131,7 @@ function storageAndMessages(input, arn, queueArns) {
         context: { "events:source": Source },
       })),
     Invoke: () => ({ action: "lambda:InvokeFunction", resource: input.FunctionName }),
+    FilterLogEvents: () => ({ resource: arn("logs", `log-group:${input.logGroupName}:log-stream:`) }),
     PutMetricData: () => ({ resource: "*", context: { "cloudwatch:namespace": input.Namespace } }),
     PutMetricAlarm: () => ({
       resource: arn("cloudwatch", `alarm:${input.AlarmName}`),

@@ -174,7 +174,7 @@ describe("over a simulated life of four services", () => {
 
   test("the sweep could make none of reconcile's writes in a spoke", () => {
     const writes = verdicts.filter(
-      ({ kind, request }) => kind === "spoke" && !/:(Describe|List|Get|Scan)/.test(request.action),
+      ({ kind, request }) => kind === "spoke" && !/:(Describe|List|Get|Filter|Scan)/.test(request.action),
     );
     const asSweep = ({ request }) => ({ ...request, context: { ...request.context, ...session("sweep") } });
     const { statements } = inSpoke(EU.region).spoke;

@@ -74,7 +74,7 @@ function leaveWakerWithoutTable(world) {
 /** Everything that IAM is asked while the real command does all that it can, with the least kind of person who may. */
 export async function recordCommands(config, queueArns) {
   const world = new RecordingWorld(config, queueArns);
-  const workloads = provide(world, claim({ spokes: [spoke(EU), spoke(US)] }), { join: false });
+  const workloads = provide(world, claim({ spokes: [spoke(EU), spoke(US)] }), { join: false, accessLogs: true });
   workloads[0].region.edge.accelerated.push(workloads[0].region.elb.addLoadBalancer("elsewhere"));
   workloads[0].provider.managedProtection = false;
   const folder = mkdtempSync(join(tmpdir(), "ebb-"));
@@ -95,7 +95,7 @@ export async function recordCommands(config, queueArns) {
 
   try {
     await as("auditor", ["adopt --dry-run", "advise --local --days 1"]);
-    world.apply(claim());
+    world.apply(claim({ ignore: [{ agents: ["crawlers"] }] }));
     enrolBehindNetworkLoadBalancer(world);
     const optOut = enrolBeside(world, workloads[0]);
     await world.runFor(HOUR / 2);

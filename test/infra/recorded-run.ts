@@ -170,8 +170,12 @@ export function enrolBehindNetworkLoadBalancer(world) {
  * sleeps behind a copied rule, loses a task of the waker, wakes itself with the hub gone and is stopped. All are released.
  */
 async function liveThroughEverything(world) {
-  const spilling = claim({ spokes: [spoke(EU, { spillTo: [US] }), spoke(US)], spill: { belowRequestsPerMinute: 100 } });
-  const [eu, us] = provide(world, spilling);
+  const spilling = claim({
+    spokes: [spoke(EU, { spillTo: [US] }), spoke(US)],
+    spill: { belowRequestsPerMinute: 100 },
+    ignore: [{ agents: ["crawlers"] }],
+  });
+  const [eu, us] = provide(world, spilling, { accessLogs: true });
   const alone = claim({ spokes: [spoke(AP)], busyWhen: [{ alarm: "backlog" }] }, { name: "alone" });
   const [ap] = provide(world, alone, { join: false, authenticate: "cognito" });
   ap.provider.useLaunchType();

@@ -25,6 +25,10 @@ const ACCEPTED = {
   "no hold": { wake: { hold: "0s" } },
   "a window to midnight": window({ to: "24:00", days: ["Sat"] }),
   "a probe": probe({ path: "/santé", userAgent: "Pingdom", requestsPerMinute: 0.5 }),
+  "requests to ignore": {
+    ignore: [{ path: "*.php" }, { agents: ["crawlers"], userAgent: "(" }],
+    wake: { on: "Browser" },
+  },
   "a floor of every spoke": { minWarmSpokes: 1 },
   "every list at its longest": {
     spokes: names(20).map((name) => spoke(name, { spillTo: others(name) })),
@@ -58,6 +62,8 @@ const REFUSED = {
   "a probe that never calls": [probe({ requestsPerMinute: 0 }), "requestsPerMinute"],
   "a probe with a query": [probe({ path: "/a?b" }), "probes[0].path"],
   "a probe with a no-break space": [probe({ path: "/a\u00a0b" }), "probes[0].path"],
+  "ignoring everything": [{ ignore: [{}] }, "would ignore everything"],
+  "an ignored path with a query": [{ ignore: [{ path: "/a?b" }] }, "ignore[0].path"],
   "depending on itself": [{ dependsOn: ["web"] }, "cannot depend on itself"],
 };
 

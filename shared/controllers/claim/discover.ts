@@ -1,5 +1,7 @@
+import { ignoresSome } from "../../api/claim.ts";
 import type { Discovery, ServiceState } from "../../api/state.ts";
 import { HOUR, MINUTE } from "../../api/time.ts";
+import { findAccessLogs } from "../../aws/access-logs.ts";
 import { spokeReader } from "../../aws/reader.ts";
 import { rediscoverAt } from "../../cycle/pending-writes.ts";
 import { currentWake, isAwake } from "../../cycle/phases.ts";
@@ -23,6 +25,16 @@ export function discoveryIsDue(state: ServiceState, now: number, leaving = false
   return now >= discovery.at + (failedPreflight ? FAILED_LIFE_MS : AWAKE_LIFE_MS);
 }
 
+/** Without logs a service only stays awake for longer, so a failure here must not fail the rest. */
+async function accessLogsOf(
+  { bindings }: Pick<Discovery, "bindings">,
+  { apis, claim, state }: DiscoveryRequest,
+): Promise<string[] | undefined> {
+  if (!ignoresSome(claim.spec) || bindings.length === 0) return undefined;
+  const balancers = bindings.map(({ loadBalancerArn }) => loadBalancerArn);
+  return findAccessLogs(apis.logs, balancers).catch(() => state.discovery?.accessLogs);
+}
+
 /** Finds the resources related to a service. It changes nothing. */
 export async function discover(
   { front, target }: Instance,
@@ -36,5 +48,6 @@ export async function discover(
     Promise.all(DEMAND_SOURCES.flatMap((source) => source.discover?.(reader, request) ?? [])),
   ]);
   const findings = [routing, capacity, ...demand].flatMap((part) => part.findings ?? []);
-  return Object.assign({ at: now, ...routing, ...capacity }, ...demand, { findings });
+  const accessLogs = await accessLogsOf(routing, request);
+  return Object.assign({ at: now, accessLogs, ...routing, ...capacity }, ...demand, { findings });
 }

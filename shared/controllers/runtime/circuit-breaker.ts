@@ -8,7 +8,7 @@ import type { Hub } from "./hub.ts";
 // A breaker that stayed open for longer would delay a repair past the next sweep.
 const SETTINGS = { failures: 5, firstOpenMs: 30 * SECOND, laterOpenMs: MINUTE };
 // The DNS check calls its APIs once an hour, so they need no breaker.
-const GUARDED = ["ecs", "autoScaling", "appScaling", "elb", "cloudWatch", "lambda", "ssm"] as const;
+const GUARDED = ["ecs", "autoScaling", "appScaling", "elb", "cloudWatch", "logs", "lambda", "ssm"] as const;
 
 /** Gives each API in each spoke a breaker, so that timeouts do not hold leases. A wake's calls are always made. */
 export function withCircuitBreakers(hub: Hub): Hub {

@@ -77,6 +77,7 @@ export function warnings(service: ServiceInstance, input: DecisionInput): string
   const all = [
     ...preflightFindings(service, input).map((finding) => finding.message),
     ...service.front.warnings(service, input),
+    ...input.sources.flatMap((source) => source.warnings?.(service, input) ?? []),
     ...settingsWithoutEffect(input),
   ];
   return [...new Set(all)].filter((message) => message !== service.state.why.message);

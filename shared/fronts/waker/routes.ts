@@ -77,6 +77,9 @@ function routeFor(service: ServiceInstance, binding: Binding, input: DecisionInp
     surgePerMinute: wakeRate(spec) === 0 ? 0 : Math.max(LEAST_SURGE_PER_MINUTE, SURGE_FACTOR * wakeRate(spec)),
     // Once a wake is overdue, monitors must see the outage.
     probes: currentWake(state)?.overdue ? [] : spec.probes,
+    ignore: spec.ignore,
+    // While its tasks run, and once it is waking, every request is served.
+    browserOnly: (spec.wake.on === "Browser" && "stop" in state.cycle && !sleep.cover) || undefined,
   };
 }
 

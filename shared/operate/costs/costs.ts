@@ -11,6 +11,7 @@ const LABELS = {
   spillPaths: "spill paths",
   services: "services' alarms and records",
   requests: "spilled requests",
+  accessLogs: "access logs",
   coverTasks: "tasks added for spilled requests",
 } as const;
 

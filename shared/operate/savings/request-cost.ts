@@ -34,7 +34,7 @@ interface Reading extends ServiceHistory {
 const DIVERTING_MS = 15 * MINUTE;
 
 /** CloudWatch keeps five-minute points for 63 days, and hourly ones after that. */
-function stepFor(ageMs: number): number {
+export function stepFor(ageMs: number): number {
   return ageMs <= DAY ? MINUTE : ageMs <= 62 * DAY ? 5 * MINUTE : HOUR;
 }
 

@@ -14,6 +14,7 @@ import type { Selection } from "../selection.ts";
 import { selects } from "../selection.ts";
 import { hoursWithin, type PastSleep, type Span, sleepsSince } from "../sleeps.ts";
 import { type HostSaved, hostsSaved } from "./hosts.ts";
+import { logCost } from "./log-cost.ts";
 import { ownCost } from "./own-cost.ts";
 import { type RequestCostQuery, requestCost } from "./request-cost.ts";
 import { describeSleepers, type SizedSleeper, type Sleeper } from "./services.ts";
@@ -22,7 +23,7 @@ import { wakerRuns } from "./waker-runs.ts";
 
 const AT_ONCE = 8;
 const WITHOUT_CONFIG =
-  "Without ebb.yaml, each spillTo counts as a private path, and the hub's cluster and spilled requests are left out. Give it with --config.";
+  "Without ebb.yaml, each spillTo counts as a private path, and the hub's cluster, access logs and spilled requests are left out. Give it with --config.";
 
 interface SavingsQuery extends Selection, Span {
   prices?: Prices;
@@ -94,10 +95,11 @@ function requestCosts(
   );
   return severalAtOnce<ClaimRecord, Entry | string>(records, async (record) => {
     const sleeps = sleepsOf.get(claimId(record.claim));
-    if (!sleeps) return [];
-    return requestCost(record, sleeps, query).catch((error: unknown) => [
-      `Spilled requests that could not be read are left out of ebb's cost. ${describeError(error)}`,
-    ]);
+    const leftOut = (what: string) => (error: unknown) => [
+      `${what} that could not be read are left out of ebb's cost. ${describeError(error)}`,
+    ];
+    const spilled = sleeps ? await requestCost(record, sleeps, query).catch(leftOut("Spilled requests")) : [];
+    return [...spilled, ...(await logCost(record, query).catch(leftOut("Logged requests")))];
   });
 }
 
