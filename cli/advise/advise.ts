@@ -5,11 +5,13 @@ import { canJudge, SHORT_ROW, tooCoarse } from "../../shared/advise/coarse-rows.
 import { type Assumptions, type Setting, specOf } from "../../shared/advise/figures.ts";
 import { settingLabel } from "../../shared/advise/labels.ts";
 import { TIMINGS, type Timing } from "../../shared/advise/replay.ts";
+import { visitsBySeries } from "../../shared/advise/visitors.ts";
 import { COLD_START_COST } from "../../shared/api/claim.ts";
 import { formatDuration, milliseconds } from "../../shared/api/duration.ts";
 import { counted } from "../../shared/api/format.ts";
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { InputError, printable, problemsIn } from "../../shared/input/input-error.ts";
+import { nameKey } from "../../shared/input/trace/table.ts";
 import { ASSUMED_TASK, type Prices, taskHourPrice } from "../../shared/operate/prices.ts";
 import type { AdviseOptions } from "../commands/try.ts";
 import { checkOutputs, writeOutput } from "../common/output-file.ts";
@@ -75,7 +77,9 @@ async function readSource(options: AdviseOptions, prices: Prices): Promise<Advic
     requestsPerTask,
     taskHourPrice: taskPrice ?? taskHourPrice(prices, task, spoke),
   }));
-  return { ...source, candidates: source.candidates.filter(({ name }) => wanted(name)) };
+  const visits = visitsBySeries(trace, options.traceSeries);
+  const candidates = source.candidates.filter(({ name }) => wanted(name));
+  return { ...source, candidates: candidates.map((each) => ({ ...each, visits: visits.get(nameKey(each.name)) })) };
 }
 
 /** Leaves out the settings that the trace's rows are too coarse to judge. Throws InputError if that leaves no fair choice. */

@@ -7,6 +7,7 @@ import { netSentence } from "../../shared/operate/costs/costs.ts";
 import type { AdviseOptions } from "../commands/try.ts";
 import { styled, tableOf } from "../common/terminal.ts";
 import { type Column, SPILL_COLUMNS } from "../page/columns.ts";
+import { visitorsText } from "./visitors-text.ts";
 
 const SLEEP_COLUMNS: Column<ServiceAdvice>[] = [
   ["Service", ({ name }) => name],
@@ -38,6 +39,18 @@ function bestClaim({ services, spill }: Advice): string[] {
   return ["", styled(title, "bold"), ...yaml.map((line) => styled(line, undefined))];
 }
 
+function byGain(one: ServiceAdvice, other: ServiceAdvice): number {
+  return (other.ignoring?.gain ?? 0) - (one.ignoring?.gain ?? 0);
+}
+
+function whoCalls({ name, visitors = [], ignoring }: ServiceAdvice): string[] {
+  const advised = ignoring && {
+    ignore: ignoring.ignore,
+    saving: `With ${settingLabel(ignoring.sleep)}, it would then save ${dollars(ignoring.netSaving)} a month, which is ${dollars(ignoring.gain)} more, after ${dollars(ignoring.logCost)} for its access logs.`,
+  };
+  return ["", styled(`Who keeps ${name} awake`, "bold"), ...visitorsText(visitors, advised)];
+}
+
 function summary(advice: Advice): string[] {
   const { worthAClaim: worthy, quietTimeRemoved, coldStartsPerDay } = advice;
   if (worthy.of === 0) return ["There is no service to advise on."];
@@ -65,6 +78,12 @@ export function adviceText(advice: Advice, { top, timing }: Pick<AdviseOptions, 
     ...section("Worth sleeping", judged("sleep"), SLEEP_COLUMNS, top),
     ...section("Leave these alone", judged("leave"), REASON_COLUMNS, top),
     ...section("Not replayed", advice.skipped, REASON_COLUMNS, top),
+    ...advice.services
+      .slice()
+      .sort(byGain)
+      .filter(({ visitors }) => visitors)
+      .slice(0, top)
+      .flatMap(whoCalls),
     ...bestClaim(advice),
     "",
     ...remarks.map((remark) => styled(remark, "dim")),

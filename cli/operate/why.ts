@@ -10,6 +10,7 @@ import { localTime, localZone, parseTime } from "../common/time-argument.ts";
 import { connect } from "../connect/connect.ts";
 import { staleText } from "./text.ts";
 import { answerNow, answerThen } from "./why-answers.ts";
+import { callersOf, callersText } from "./why-logs.ts";
 
 function wrapped(text: string): string[] {
   const width = Math.max(40, Math.min(process.stdout.columns ?? 100, 100) - 3);
@@ -32,14 +33,21 @@ export async function why(given: string, options: WhyOptions): Promise<void> {
   if (!history.known && !present)
     throw new InputError(`The trail has nothing of ${claim} by ${localTime(time)}. Give a later time with --at.`);
   const at = isoTime(time);
+  const callers = options.logs === undefined ? undefined : callersOf(record, options.logs);
   const spokes = history.episodes.map((episode) => {
     const service = present?.spokes.find(({ name }) => name === episode.spoke);
-    return service ? answerNow(episode, service, at) : answerThen(episode, at);
+    const answer = service ? answerNow(episode, service, at) : answerThen(episode, at);
+    return { ...answer, logs: callers?.get(episode.spoke) };
   });
   if (present?.staleSince) progress("warning", staleText(present.staleSince, at));
   if (options.json) return printJson({ simulated, claim, at, spokes });
   await print(
     styled(`${claim} at ${localTime(time)} ${localZone(time)}`, "bold"),
-    ...spokes.flatMap(({ name, explanation }) => ["", styled(name, "bold"), ...wrapped(explanation)]),
+    ...spokes.flatMap(({ name, explanation, logs }) => [
+      "",
+      styled(name, "bold"),
+      ...wrapped(explanation),
+      ...(logs ? callersText(logs) : []),
+    ]),
   );
 }

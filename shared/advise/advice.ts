@@ -14,6 +14,7 @@ import {
 import { addCosts, type MonthlySaving } from "../operate/costs/costs.ts";
 import type { AdviceInput } from "./candidates.ts";
 import type { Assumptions } from "./figures.ts";
+import { withVisitors } from "./ignore-advice.ts";
 import type { Timing } from "./replay.ts";
 import { type Evaluated, evaluate, type Request, type ServiceAdvice, type Trial } from "./service-advice.ts";
 import { monthOf, notWorthIt, type Option, shareOf } from "./shared-charges.ts";
@@ -182,7 +183,7 @@ export function advise(source: AdviceInput, request: Request): Advice {
   const assumed: Assumptions = { ...request, start, minutes, config: source.config };
   const evaluated = candidates.map((candidate, index) => {
     request.onProgress?.(index);
-    return evaluate(candidate, assumed, request);
+    return withVisitors(evaluate(candidate, assumed, request), assumed, request);
   });
   const sleepers = (all: ServiceAdvice[]): ServiceAdvice[] => all.filter(({ verdict }) => verdict === "sleep");
   const together = spillAdvice(evaluated, assumed);

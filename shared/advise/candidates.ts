@@ -4,6 +4,7 @@ import { MINUTE } from "../api/time.ts";
 import type { Trace } from "../input/trace-file.ts";
 import type { PricedTask } from "../operate/prices.ts";
 import type { Rows } from "./coarse-rows.ts";
+import type { Visits } from "./visitors.ts";
 
 /** How a service runs today, with target tracking. */
 export interface Sizing {
@@ -22,6 +23,8 @@ export interface Candidate extends Sizing {
   ecs: ServiceName | undefined;
   loadBalancer?: string;
   rows: Rows;
+  /** Known only from an access log. */
+  visits?: Visits;
 }
 
 /** The services to advise on, read from a trace or from an account. */

@@ -3,6 +3,7 @@ import { MINUTE } from "../api/time.ts";
 import { Forecast } from "../demand/adaptive/forecast.ts";
 import { type History, keptFrom } from "../demand/adaptive/history.ts";
 import { choose, planSleep, type SleepPlan, termsOf } from "../demand/adaptive/policy.ts";
+import { withoutMonitors } from "../demand/requests/declared.ts";
 import { demandMinutes, dwellMs, LAG_MINUTES, quietLimit, quietMinutes } from "../demand/requests/rates.ts";
 import { type Policy, type Replay, replay, type Timing } from "./replay.ts";
 
@@ -72,7 +73,8 @@ function whenLight(counts: ArrayLike<number>, spec: ClaimSpec, policy: Policy | 
 }
 
 /** Replays a claim's `sleep` and `spill` in one spoke. One that spills is taken to have a warm cover throughout. */
-export function replayClaim({ start, counts }: Requests, spec: ClaimSpec, timing: Timing): Replay {
+export function replayClaim({ start, counts: all }: Requests, spec: ClaimSpec, timing: Timing): Replay {
+  const counts = spec.probes.length > 0 ? withoutMonitors(Array.from(all), spec.probes, all.length) : all;
   const spilling = spec.spill.belowRequestsPerMinute > 0;
   const demand = demandMinutes(counts, spec, spilling);
   const history = { from: start / MINUTE, demand };

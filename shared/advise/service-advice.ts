@@ -1,10 +1,12 @@
 import { dollars } from "../api/format.ts";
+import type { Ignore } from "../api/ignore.ts";
 import type { Candidate } from "./candidates.ts";
 import { byMinute } from "./coarse-rows.ts";
 import { type Assumptions, coldStartPenalty, type Figures, figuresOf, type Setting, specOf } from "./figures.ts";
 import { replayClaim } from "./policies.ts";
 import { intervals, MINUTE_STATE } from "./replay.ts";
 import { type SuggestedClaim, singleClaim } from "./suggested-claim.ts";
+import type { Visitor } from "./visitors.ts";
 
 /** Whatever the verdict, the figures are for the service without spill, under its best setting. */
 export interface ServiceAdvice extends Figures {
@@ -15,6 +17,10 @@ export interface ServiceAdvice extends Figures {
   claim: SuggestedClaim | null;
   /** Every setting that was tried. The page shows these, and the JSON leaves them out. */
   tried: Trial[];
+  /** From an access log: who calls it in the most hours. */
+  visitors?: Visitor[];
+  /** The `ignore` entries that would let it sleep more, and its figures with them, net of what the logs cost. */
+  ignoring?: Pick<ServiceAdvice, "sleep" | "netSaving" | "claim"> & { ignore: Ignore[]; logCost: number; gain: number };
   billed?: [number, number][];
   serving?: [number, number][];
 }

@@ -1,5 +1,6 @@
 import { API_VERSION } from "../api/claim.ts";
 import { ecsName } from "../api/fields.ts";
+import type { Ignore } from "../api/ignore.ts";
 import { digest } from "../api/names.ts";
 import type { Candidate } from "./candidates.ts";
 import type { Setting } from "./figures.ts";
@@ -14,6 +15,7 @@ export interface SuggestedClaim {
     mode: "Observe";
     spokes: { name: string; cluster: string; service: string; spillTo?: string[] }[];
     sleep: Setting;
+    ignore?: Ignore[];
     spill?: { belowRequestsPerMinute: number };
   };
 }

@@ -1,14 +1,24 @@
 // The requests that the waker answers itself, and its answers.
 
+import type { Sent } from "../api/access-log.ts";
 import type { Probe } from "../api/claim.ts";
-import type { GroupSettings } from "../api/route.ts";
+import type { GroupSettings, Route } from "../api/route.ts";
 import { SECOND } from "../api/time.ts";
+import { isIgnored, matchesProbe } from "../bots/match.ts";
 import type { Reply, RequestHead } from "./exchange.ts";
 
 const PAGE_REFRESH_SECONDS = 10;
 
+const WAKE_HEADER = "x-ebb-wake";
+// A bot can copy a browser's headers, but seldom runs the script of an error page. OPTIONS changes nothing in the application.
+const WAKE_SCRIPT = `<noscript><p>It starts only for a browser that runs scripts.</p></noscript>
+<script>fetch(location.href,{method:"OPTIONS",headers:{"${WAKE_HEADER}":"1"}})</script>
+`;
+const ASLEEP_RETRY = { "retry-after": "3600" };
+
 // It holds nothing from the request or the claim, and loads nothing.
-const WAKING_PAGE = `<!doctype html>
+function wakingPage(script = ""): string {
+  return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width,initial-scale=1">
@@ -18,8 +28,9 @@ const WAKING_PAGE = `<!doctype html>
 <style>body{font:1.1rem/1.5 system-ui,sans-serif;max-width:32rem;margin:20vh auto;padding:0 1rem}</style>
 <h1>Starting up</h1>
 <p>This service was resting and is starting now. The page will reload by itself.</p>
-</html>
+${script}</html>
 `;
+}
 
 function reply(status: number, type: string, body: string, extra: Reply["headers"] = {}): Reply {
   return { status, headers: { "content-type": `${type}; charset=utf-8`, "cache-control": "no-store", ...extra }, body };
@@ -34,7 +45,7 @@ export function comeBackLater(head: RequestHead | undefined, waitMs: number): Re
   const seconds = Math.min(120, Math.max(5, Math.ceil(waitMs / SECOND)));
   const retry = { "retry-after": String(seconds) };
   // A refresh would turn a form's POST into a GET, so only a GET gets the page.
-  if (head?.method === "GET" && wantsHtml(head)) return reply(503, "text/html", WAKING_PAGE, retry);
+  if (head?.method === "GET" && wantsHtml(head)) return reply(503, "text/html", wakingPage(), retry);
   return reply(503, "text/plain", `The service is starting. Try again in ${seconds} seconds.\n`, retry);
 }
 
@@ -46,19 +57,29 @@ export const ANSWER_LOST = reply(
 
 export const PROBE_ANSWER = reply(200, "text/plain", "Asleep, and ready to wake.\n", { "x-ebb-state": "asleep" });
 
-export function pathOf({ target }: RequestHead): string {
-  return target.split("?", 1)[0] ?? target;
+const IGNORED = reply(503, "text/plain", "The service is asleep, and this request does not wake it.\n", ASLEEP_RETRY);
+const NOT_A_BROWSER = reply(
+  503,
+  "text/plain",
+  "The service is asleep. Open it in a browser to wake it.\n",
+  ASLEEP_RETRY,
+);
+const PAGE_THAT_WAKES = reply(503, "text/html", wakingPage(WAKE_SCRIPT), ASLEEP_RETRY);
+
+function sentAs(head: RequestHead): Sent {
+  return { method: head.method, target: head.target, userAgent: head.header("user-agent") ?? "" };
 }
 
 export function isProbe(head: RequestHead, probes: readonly Probe[]): boolean {
-  if (probes.length === 0 || (head.method !== "GET" && head.method !== "HEAD")) return false;
-  const path = pathOf(head);
-  const agent = head.header("user-agent")?.toLowerCase() ?? "";
-  // A path alone could be one that people visit too.
-  const plain = head.target === path && !head.header("cookie") && !head.header("authorization") && !wantsHtml(head);
-  return probes.some(
-    (probe) => probe.path === path && (probe.userAgent ? agent.includes(probe.userAgent.toLowerCase()) : plain),
-  );
+  const mayBePerson = (): boolean => Boolean(head.header("cookie") || head.header("authorization")) || wantsHtml(head);
+  return probes.length > 0 && matchesProbe(sentAs(head), probes, mayBePerson);
+}
+
+/** For a request that must not wake the service, the answer while no task is healthy. */
+export function answerWithoutWaking(head: RequestHead, { ignore, browserOnly }: Route): Reply | undefined {
+  if (ignore && isIgnored(sentAs(head), ignore)) return IGNORED;
+  if (!browserOnly || head.header(WAKE_HEADER)) return undefined;
+  return head.method === "GET" && wantsHtml(head) ? PAGE_THAT_WAKES : NOT_A_BROWSER;
 }
 
 /** A client can send this user agent too, but the load balancer adds a header to whatever it forwards. */

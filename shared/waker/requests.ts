@@ -9,15 +9,17 @@ import { START_DEADLINE_MS } from "../cycle/timing.ts";
 import type { WakerContext } from "./context.ts";
 import { type Deadline, deadlineOf, isIdempotent } from "./deadline.ts";
 import { Demand, report } from "./demand.ts";
-import type { Delivery, Destination, Exchange, ForwardOptions, RequestHead } from "./exchange.ts";
+import type { Delivery, Destination, Exchange, ForwardOptions, Reply, RequestHead } from "./exchange.ts";
 import { Hold } from "./hold.ts";
 import type { Limits } from "./limits.ts";
 import type { Pacer } from "./pacer.ts";
-import { ANSWER_LOST, comeBackLater, isProbe, PROBE_ANSWER } from "./replies.ts";
+import { ANSWER_LOST, answerWithoutWaking, comeBackLater, isProbe, PROBE_ANSWER } from "./replies.ts";
 import { mayRetry, SPILLED_HEADER, Spiller } from "./spill.ts";
 import { Targets } from "./targets.ts";
 
 const TARGETS_TRIED = 2;
+// A flood of bots must not use up the look-ups that a wake needs.
+const NO_TASKS_BELIEVED_MS = 8 * SECOND;
 
 /** What all of a task's target groups share. */
 export interface Shared {
@@ -38,6 +40,7 @@ export class Requests {
   readonly #spiller: Spiller;
   #turn = 0;
   #unservedSince: number | undefined;
+  #noTasksUntil = 0;
   #streamReportedAt = Number.NEGATIVE_INFINITY;
 
   constructor(context: WakerContext, { limits, elb, ecs }: Shared, route: () => Route) {
@@ -67,6 +70,8 @@ export class Requests {
     const { head } = exchange;
     const route = this.#route();
     if (head && isProbe(head, route.probes)) return exchange.reply(PROBE_ANSWER);
+    const asleep = head && answerWithoutWaking(head, route);
+    if (asleep) return this.#serveWithoutWaking(exchange, { ...asleep, pacedFor: this.#service });
 
     const arrivedAt = clock.now();
     const admitted = this.#limits.admit(this.#service);
@@ -84,6 +89,19 @@ export class Requests {
     // One that has been held is no part of a flood, and may have no time to spare.
     if (waitedMs < SECOND) refusal.pacedFor = this.#service;
     exchange.reply(refusal);
+  }
+
+  /** It is neither held nor spilled, and its refusal is no sign that the service is failing. */
+  async #serveWithoutWaking(exchange: Exchange, asleep: Reply): Promise<void> {
+    const { clock } = this.#context;
+    const deadline = deadlineOf(this.#route(), exchange.head, clock.now());
+    if (clock.now() < this.#noTasksUntil || !this.#limits.admit(this.#service)) return exchange.reply(asleep);
+    const tasks = this.#targets.known() ?? (await this.#targets.soon());
+    if (tasks.length === 0) this.#noTasksUntil = clock.now() + NO_TASKS_BELIEVED_MS;
+    const delivery = await this.#sendToTask(exchange, deadline, tasks);
+    this.#limits.end(this.#service);
+    if (delivery?.kind === "done" || exchange.closed) return;
+    exchange.reply(delivery && !isIdempotent(exchange.head) ? ANSWER_LOST : asleep);
   }
 
   /** Undefined when the request reached no application, or may safely be sent again. */

@@ -1,6 +1,15 @@
 import { SECOND } from "./clock.ts";
-import { type Elb, groupsOf, type Listener, type Rule, type Target, type TargetGroup } from "./elb.ts";
+import {
+  type Elb,
+  groupsOf,
+  type Listener,
+  type LoadBalancer,
+  type Rule,
+  type Target,
+  type TargetGroup,
+} from "./elb.ts";
 import { gatewayResponse, type Headers, type HttpRequest, type HttpResponse, RESET } from "./http.ts";
+import type { AccessLog } from "./logs.ts";
 import { Series } from "./metrics.ts";
 import type { Place } from "./place.ts";
 import { conditionHolds } from "./rule-matching.ts";
@@ -52,6 +61,16 @@ function forwarded(
   return { method, target, headers, body };
 }
 
+/** A request that was counted in a group's RequestCount. */
+export interface Counted extends Pick<HttpRequest, "method" | "target"> {
+  at: number;
+  group: TargetGroup;
+  userAgent: string;
+  copies: number;
+}
+
+const MOST_REMEMBERED = 50_000;
+
 /** Where a load balancer sends a request, or what it answers itself. */
 export type Routed = { group: TargetGroup; target: Target } | { answer: HttpResponse };
 
@@ -61,6 +80,9 @@ export class Alb {
   onNoAnswer: (request: HttpRequest, target: Target) => void = () => {};
   /** The region's requests, by whether ECS or the API registered their target. CloudWatch has no such metric. */
   readonly sent: Record<"toTasks" | "toRegistered", Series>;
+  readonly accessLogs = new Map<LoadBalancer, AccessLog>();
+  /** The latest, for whoever checks a run. A bare `GET /`, which most simulated requests are, is left out. */
+  readonly counted: Counted[] = [];
   readonly #place: Place;
   readonly #elb: Elb;
   readonly #turns = new WeakMap<object, number>();
@@ -83,9 +105,10 @@ export class Alb {
     const copies = Number(received.headers[COPIES_HEADER]?.[0] ?? 1);
     const keptAliveMs = protocol === "TCP" ? 0 : loadBalancer.idleTimeoutSeconds * SECOND;
     for (const count of this.#elb.connectionCounts(loadBalancer, group)) count.opened(copies, keptAliveMs);
+    this.accessLogs.get(loadBalancer)?.add({ request: received, client: sourceIp, group, target, copies });
     // RequestCount counts only requests for which a target was chosen.
     if (!group || !target) return { answer: own ?? (protocol === "TCP" ? RESET : gatewayResponse(503)) };
-    if (protocol !== "TCP") this.#elb.requestCount(loadBalancer, group).add(copies);
+    if (protocol !== "TCP") this.#count(loadBalancer, group, received, copies);
     this.sent[target.registered ? "toRegistered" : "toTasks"].add(copies);
     return { group, target };
   }
@@ -126,6 +149,15 @@ export class Alb {
     if (clock.now() <= deadline && response) return response;
     connection?.cut();
     return listener.protocol === "TCP" ? RESET : gatewayResponse(clock.now() > deadline ? 504 : 502);
+  }
+
+  #count(loadBalancer: LoadBalancer, group: TargetGroup, request: HttpRequest, copies: number): void {
+    this.#elb.requestCount(loadBalancer, group).add(copies);
+    const { method, target } = request;
+    const userAgent = request.headers["user-agent"]?.[0] ?? "";
+    if (method === "GET" && target === "/" && !userAgent) return;
+    const kept = this.counted.push({ at: this.#place.clock.now(), group, method, target, userAgent, copies });
+    if (kept > 2 * MOST_REMEMBERED) this.counted.splice(0, MOST_REMEMBERED);
   }
 
   #turn(of: object): number {

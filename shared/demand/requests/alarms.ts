@@ -2,7 +2,8 @@ import type { MetricSource } from "../../api/observed.ts";
 import type { Discovery } from "../../api/state.ts";
 import { currentSleep } from "../../cycle/phases.ts";
 import type { OwnAlarm } from "../source.ts";
-import { demandRule, quietLimit, quietMinutes } from "./rates.ts";
+import { turnsSomeAway } from "./ignoring.ts";
+import { demandRule, probeAllowance, probeRate, quietLimit, quietMinutes } from "./rates.ts";
 
 export function directSources(discovery: Discovery): MetricSource[] {
   return discovery.bindings.map(({ loadBalancerArn, groupArn, flowDimensions }) => ({
@@ -29,7 +30,7 @@ export const idleAlarm: OwnAlarm = {
       periods: 1,
       breaches: 1,
       fires: "atOrBelow",
-      threshold: quietLimit(spec, Boolean(claimed?.spillTo.length)),
+      threshold: quietLimit(spec, Boolean(claimed?.spillTo.length)) + probeAllowance(spec, quietMinutes(spec)),
       description: `${state.service} is quiet enough to sleep.`,
     },
 };
@@ -37,9 +38,12 @@ export const idleAlarm: OwnAlarm = {
 export const demandAlarm: OwnAlarm = {
   wakes: true,
   spec({ state, spec: claimed }, { claim: { spec } }) {
-    if (!state.discovery) return undefined;
+    // What the waker turns away would fire it all through a sleep.
+    const onlyWakerKnows = turnsSomeAway(spec) && spec.mode === "Enforce" && !claimed?.spillTo.length;
+    if (!state.discovery || onlyWakerKnows) return undefined;
     const sleep = currentSleep(state);
-    const { threshold, breaches, periods } = demandRule(spec, Boolean(sleep ? sleep.cover : claimed?.spillTo.length));
+    const { breaches, periods, ...rule } = demandRule(spec, Boolean(sleep ? sleep.cover : claimed?.spillTo.length));
+    const threshold = rule.threshold + (breaches === 1 ? probeAllowance(spec, 1) : probeRate(spec));
     // Behind a copied rule, demand arrives in the waker's group, and the service's own would fire the alarm all day.
     const copied = wakerSources(state.discovery);
     const bindings = state.discovery.bindings.filter(({ cannotJoin }) => !cannotJoin || copied.length === 0);

@@ -1,6 +1,7 @@
-import type { ClaimSpec } from "../../api/claim.ts";
+import { type ClaimSpec, ignoresSome } from "../../api/claim.ts";
 import { milliseconds } from "../../api/duration.ts";
-import { alarmName } from "../../api/names.ts";
+import { ACCESS_LOG_PREFIX } from "../../api/ignore.ts";
+import { alarmName, partitionOf } from "../../api/names.ts";
 import type { Reading, Traffic, TrafficQuery } from "../../api/observed.ts";
 import { known } from "../../api/observed.ts";
 import { why } from "../../api/reasons.ts";
@@ -18,6 +19,13 @@ import type { Source } from "../source.ts";
 import { adaptiveVerdict, afterReview, expectedDemand, nextAdaptiveCheck, planRequeue } from "./adaptive.ts";
 import { demandAlarm, directSources, idleAlarm, wakerSources } from "./alarms.ts";
 import { coverShortfall } from "./cover-load.ts";
+import {
+  ignoringWarnings,
+  lastDirectRequestsUnread,
+  readSortedTraffic,
+  sortsRequests,
+  turnsSomeAway,
+} from "./ignoring.ts";
 import { afterLearning, historyWantedFrom, needsQuietWindow } from "./learning.ts";
 import {
   demandRule,
@@ -38,10 +46,13 @@ declare module "../../cycle/input.ts" {
 }
 
 const RECHECK_MS = 55 * SECOND;
+// Bots can keep the demand alarm firing all through a sleep, and each read is billed.
+const SORTED_RECHECK_MS = 3 * MINUTE;
 // Should the idle alarm never fire, the metrics are still read this often.
 const UNPROMPTED_READ_MS = 15 * MINUTE;
 
 export const IN_USE = why("InUse", "It has not yet been seen quiet for all of sleep.after.");
+const NOT_LOGGED_YET = "The access logs do not show yet whose its latest requests were.";
 const TOO_SOON = why("InUse", "It has only just been enrolled or woken, and the metrics do not show that time yet.");
 
 const NO_TRAFFIC: Traffic = {
@@ -60,22 +71,28 @@ function hasLoadBalancer({ state }: ServiceInstance): boolean {
 /** Requests, as the load balancer counts them. The claim's `sleep.policy` says how quiet is quiet enough. */
 export const requests: Source = {
   cost: "billed",
-  permissions: () => [
+  permissions: ({ account, region }) => [
     { sid: "ReadMetrics", actions: ["cloudwatch:GetMetricData", "cloudwatch:ListMetrics"], resources: ["*"] },
+    {
+      sid: "ReadAccessLogs",
+      actions: ["logs:FilterLogEvents"],
+      resources: [`arn:${partitionOf(region)}:logs:${region}:${account}:log-group:${ACCESS_LOG_PREFIX}*`],
+    },
   ],
   alarms: { idle: idleAlarm, demand: demandAlarm },
   reads: {
     traffic: async (reader, service, input) =>
-      hasLoadBalancer(service) ? reader.traffic(trafficQuery(service, input)) : NO_TRAFFIC,
+      hasLoadBalancer(service) ? readSortedTraffic(reader, service, input, trafficQuery(service, input)) : NO_TRAFFIC,
   },
   canWake: hasLoadBalancer,
+  warnings: ignoringWarnings,
 
   evaluate(service, input) {
     if (!hasLoadBalancer(service)) return IDLE;
     const sleep = currentSleep(service.state);
     if (!sleep) return ask(service, "traffic") ?? whileAwake(service, input);
     const cause = expectedDemand(service, input) ?? measuredDemand(service, sleep, input);
-    if (!cause) return IDLE;
+    if (!cause) return unconfirmed(service, sleep, input) ?? IDLE;
     return "needs" in cause ? cause : { is: "active", ...cause };
   },
 
@@ -87,7 +104,9 @@ export const requests: Source = {
     }
     const alarmed = !hasLoadBalancer(service) || isFiring(service, alarmName(id, service.state, "idle"));
     const afterDemand = lastDemandAt + milliseconds(claim.spec.sleep.after) + METRIC_LAG_MS;
-    const afterCheck = check ? Math.max(check.dueAt, alarmed ? 0 : check.at + UNPROMPTED_READ_MS) : 0;
+    // Ignored requests keep the idle alarm from firing.
+    const onTime = alarmed || (ignoresSome(claim.spec) && claim.spec.spill.belowRequestsPerMinute === 0);
+    const afterCheck = check ? Math.max(check.dueAt, onTime ? 0 : check.at + UNPROMPTED_READ_MS) : 0;
     const at = Math.max(afterDemand, afterCheck);
     // An alarm that is already firing sends no second event, so the next pass must not depend on one.
     return now < at ? { ...(check?.why ?? IN_USE), requeue: { at, timer: alarmed } } : undefined;
@@ -98,7 +117,7 @@ export const requests: Source = {
     // An alarm that is still firing would send no event for the next request.
     const suspected = hasLoadBalancer(service) && demandSuspected(service, input);
     return [
-      suspected ? withTimer((state.trafficCheck?.at ?? input.now) + RECHECK_MS) : undefined,
+      suspected ? withTimer(nextRead(state.trafficCheck ?? { at: input.now, dueAt: 0 }, input)) : undefined,
       planRequeue(state, input.now),
     ];
   },
@@ -107,7 +126,9 @@ export const requests: Source = {
     if (!hasLoadBalancer(service)) return service.state;
     const state = afterReview({ ...service, state: afterLearning(service, input) }, input);
     const measured = service.seen.traffic && currentSleep(state);
-    return measured ? { ...state, trafficCheck: { at: input.now, dueAt: input.now, why: state.why } } : state;
+    // A later time says that the logs have yet to show some of what was counted.
+    const dueAt = input.now + (known(service.seen.traffic)?.sorted?.unlogged ? SORTED_RECHECK_MS : 0);
+    return measured ? { ...state, trafficCheck: { at: input.now, dueAt, why: state.why } } : state;
   },
 };
 
@@ -140,12 +161,17 @@ function whileAwake(service: ServiceInstance, input: DecisionInput): Demand {
   }
 
   const count = needsQuietWindow(service, spec) ? requestsInWindow(traffic.value, spec) : 0;
-  if (count > quietLimit(spec, warmCovers(service, input).length > 0)) {
+  const limit = quietLimit(spec, warmCovers(service, input).length > 0);
+  const { awaited = 0, logError } = traffic.value.sorted ?? {};
+  if (count > limit) {
+    const unread = logError && why("EvidenceMissing", `Its access logs could not be read. ${logError}`);
+    if (unread) return { is: "unknown", ...unread, recheckAt: now + UNPROMPTED_READ_MS };
     const needsSilence = quietLimit(spec, true) === 0;
     return { is: "active", ...IN_USE, recheckAt: needsSilence ? silentFrom(traffic.value, spec) : now + RECHECK_MS };
   }
   const adaptive = spec.sleep.policy === "Adaptive" ? adaptiveVerdict(service, input) : undefined;
   if (adaptive && !("sleep" in adaptive)) return { is: "active", ...adaptive };
+  if (count + awaited > limit) return { is: "unknown", ...why("InUse", NOT_LOGGED_YET), recheckAt: now + RECHECK_MS };
   return {
     is: "idle",
     state: adaptive?.state,
@@ -166,7 +192,11 @@ function quietCause(count: number, cover: ServiceInstance | undefined, spec: Cla
   const name = cover?.state.name;
   const evidence = { requests: count, windowMinutes, ...(name && { cover: name }) };
   if (count <= quietLimit(spec, false)) {
-    const besides = spec.probes.length > 0 ? " besides its monitors'" : "";
+    const besides = spec.ignore?.length
+      ? " besides ignored ones"
+      : spec.probes.length > 0
+        ? " besides its monitors'"
+        : "";
     const covered = name ? ` ${name} serves any that come.` : "";
     return { ...why("Idle", `No request${besides} in ${spec.sleep.after}.${covered}`), evidence };
   }
@@ -175,8 +205,27 @@ function quietCause(count: number, cover: ServiceInstance | undefined, spec: Cla
   return { ...cause, evidence: { ...evidence, belowPerMinute: spec.spill.belowRequestsPerMinute } };
 }
 
-/** The demand alarm is firing, or is not there to fire. */
-function demandSuspected({ seen, state }: ServiceInstance, { id }: DecisionInput): boolean {
+/** The tasks stop only once the logs have accounted for the requests that reached them. A cover takes a few anyway. */
+function unconfirmed({ seen }: ServiceInstance, sleep: Sleep, { claim: { spec } }: DecisionInput): Demand | undefined {
+  const awaited = known(seen.traffic)?.sorted?.awaited ?? 0;
+  if (awaited <= quietLimit(spec, sleep.cover !== undefined)) return undefined;
+  return { is: "unknown", ...why("EvidenceMissing", NOT_LOGGED_YET) };
+}
+
+/** During a sleep. */
+function nextRead({ at, dueAt }: { at: number; dueAt: number }, { claim }: DecisionInput): number {
+  return Math.max(dueAt, at + (turnsSomeAway(claim.spec) ? SORTED_RECHECK_MS : RECHECK_MS));
+}
+
+/** The demand alarm is firing, or is not there to fire, or requests that it cannot tell apart are still to be judged. */
+function demandSuspected(service: ServiceInstance, input: DecisionInput): boolean {
+  const { seen, state } = service;
+  const { id, claim } = input;
+  if (sortsRequests(claim.spec)) {
+    const { at = 0, dueAt = 0 } = state.trafficCheck ?? {};
+    if (dueAt > at || lastDirectRequestsUnread(state)) return true;
+    if (!demandAlarm.spec(service, input)) return false;
+  }
   const alarms = known(seen.alarms);
   return alarms !== undefined && (alarms.get(alarmName(id, state, "demand"))?.firing ?? true);
 }
@@ -186,7 +235,7 @@ function measuredDemand(service: ServiceInstance, sleep: Sleep, input: DecisionI
   const { traffic } = service.seen;
   const { spec } = input.claim;
   if (!traffic) {
-    const due = input.now >= (service.state.trafficCheck?.at ?? 0) + RECHECK_MS;
+    const due = input.now >= nextRead(service.state.trafficCheck ?? { at: 0, dueAt: 0 }, input);
     return due && demandSuspected(service, input) ? ask(service, "traffic") : undefined;
   }
   if (!traffic.ok) return why("EvidenceMissing", `Demand could not be ruled out. ${traffic.error}`);

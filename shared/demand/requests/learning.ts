@@ -1,4 +1,5 @@
-import type { ClaimSpec } from "../../api/claim.ts";
+import { type ClaimSpec, ignoresSome } from "../../api/claim.ts";
+import { digest } from "../../api/names.ts";
 import { known, type RequestHistory } from "../../api/observed.ts";
 import type { ServiceState } from "../../api/state.ts";
 import { MINUTE } from "../../api/time.ts";
@@ -24,7 +25,8 @@ export function needsQuietWindow(service: ServiceInstance, spec: ClaimSpec): boo
 
 function ruleOf(service: ServiceInstance, spec: ClaimSpec): string {
   const { threshold, breaches } = demandRule(spec, learnsRises(service, spec));
-  return `${breaches}>${threshold}`;
+  // What it learned under other entries would have bots in it.
+  return `${breaches}>${threshold}${ignoresSome(spec) ? ` ${digest([spec.ignore, spec.probes])}` : ""}`;
 }
 
 export function policyStateOf(service: ServiceInstance, spec: ClaimSpec): PolicyState | undefined {

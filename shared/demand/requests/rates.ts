@@ -3,6 +3,7 @@ import type { ClaimSpec } from "../../api/claim.ts";
 import { milliseconds } from "../../api/duration.ts";
 import type { Traffic } from "../../api/observed.ts";
 import { HOUR, isoTime, MINUTE, startOfMinute } from "../../api/time.ts";
+import { minutesToTrust } from "./declared.ts";
 
 // The newest two minutes of a load balancer's metric can be missing or partial.
 export const LAG_MINUTES = 2;
@@ -14,25 +15,23 @@ export function quietMinutes(spec: ClaimSpec): number {
   return Math.ceil(milliseconds(spec.sleep.after) / MINUTE);
 }
 
-/** How far back a pass reads: the quiet window, or the demand alarm's, and the lag. */
+/** How far back a pass reads: the quiet window, the demand alarm's or the monitors', and the lag. */
 export function trafficSpanMs(spec: ClaimSpec): number {
-  return (Math.max(quietMinutes(spec), 15) + LAG_MINUTES) * MINUTE;
+  return (Math.max(quietMinutes(spec), 15, minutesToTrust(spec.probes)) + LAG_MINUTES) * MINUTE;
 }
 
-/** The most that the monitors send in so many minutes. Each may land one extra call inside the window's edges. */
-function probeAllowance(spec: ClaimSpec, minutes: number): number {
+/** For the alarms: the most that the monitors send in so many minutes. Each may land one more inside the window's edges. */
+export function probeAllowance(spec: ClaimSpec, minutes: number): number {
   return spec.probes.reduce((sum, probe) => sum + Math.ceil(probe.requestsPerMinute * minutes) + 1, 0);
 }
 
-function probeRate(spec: ClaimSpec): number {
+export function probeRate(spec: ClaimSpec): number {
   return spec.probes.reduce((sum, probe) => sum + probe.requestsPerMinute, 0);
 }
 
 /** The most requests that the quiet window may hold. */
 export function quietLimit(spec: ClaimSpec, covered: boolean): number {
-  const minutes = quietMinutes(spec);
-  const light = Math.ceil((spec.spill.belowRequestsPerMinute + probeRate(spec)) * minutes) - 1;
-  return Math.max(probeAllowance(spec, minutes), covered && spec.spill.belowRequestsPerMinute > 0 ? light : 0);
+  return covered ? Math.max(0, Math.ceil(spec.spill.belowRequestsPerMinute * quietMinutes(spec)) - 1) : 0;
 }
 
 /** Demand is more than `threshold` requests in `breaches` of `periods` consecutive minutes. */
@@ -54,9 +53,9 @@ export function dwellMs(spec: { sleep: { after: string } }): number {
 export function demandRule(spec: ClaimSpec, covered: boolean): DemandRule {
   // The extra periods are for the newest minutes, which count as zero until they are published.
   if (covered && wakeRate(spec) > 0) {
-    return { threshold: wakeRate(spec) + probeRate(spec), breaches: 3, periods: 4 + LAG_MINUTES };
+    return { threshold: wakeRate(spec), breaches: 3, periods: 4 + LAG_MINUTES };
   }
-  return { threshold: probeAllowance(spec, 1), breaches: 1, periods: 1 + LAG_MINUTES };
+  return { threshold: 0, breaches: 1, periods: 1 + LAG_MINUTES };
 }
 
 /** The most minutes that `demandMinutes` weighs together. */
@@ -71,29 +70,18 @@ function rises(counts: ArrayLike<number>, { threshold, breaches, periods }: Dema
   });
 }
 
-/** A trickle can hide behind the monitors in any one minute, but not in several together. */
-function beyondProbes(counts: ArrayLike<number>, spec: ClaimSpec): Uint8Array {
-  const demand = new Uint8Array(counts.length);
-  for (let minute = 0; minute < counts.length; minute++) {
-    let requests = 0;
-    for (let back = 0; counts[minute] && back < DEMAND_CONTEXT_MINUTES && !demand[minute - back]; back++) {
-      requests += counts[minute - back] ?? 0;
-      if (requests <= probeAllowance(spec, back + 1)) continue;
-      demand[minute] = 1;
-      break;
-    }
-  }
-  return demand;
-}
-
 /** For each minute, 1 if its requests would wake a sleeping spoke. */
 export function demandMinutes(counts: ArrayLike<number>, spec: ClaimSpec, covered: boolean): Uint8Array {
-  const rule = demandRule(spec, covered);
-  return rule.breaches === 1 && spec.probes.length > 0 ? beyondProbes(counts, spec) : rises(counts, rule);
+  return rises(counts, demandRule(spec, covered));
 }
 
 export function totals(traffic: Traffic): number[] {
   return traffic.direct.map((count, minute) => count + (traffic.viaWaker[minute] ?? 0));
+}
+
+/** The requests that are demand, by the minute. */
+export function usedIn(traffic: Traffic): number[] {
+  return traffic.sorted?.used ?? totals(traffic);
 }
 
 function sum(counts: number[]): number {
@@ -101,16 +89,14 @@ function sum(counts: number[]): number {
 }
 
 function completeMinutes(traffic: Traffic, count: number): number[] {
-  return totals(traffic).slice(-(count + LAG_MINUTES + 1), -(LAG_MINUTES + 1));
+  return usedIn(traffic).slice(-(count + LAG_MINUTES + 1), -(LAG_MINUTES + 1));
 }
 
 /** The newest window undercounts and the newest complete one misses what just arrived, so the fuller one counts. */
 export function requestsInWindow(traffic: Traffic, spec: ClaimSpec): number {
   const minutes = quietMinutes(spec);
-  if (spec.probes.length === 0 && spec.spill.belowRequestsPerMinute === 0) {
-    return sum(totals(traffic).slice(-(minutes + LAG_MINUTES + 1)));
-  }
-  const all = totals(traffic);
+  const all = usedIn(traffic);
+  if (spec.spill.belowRequestsPerMinute === 0) return sum(all.slice(-(minutes + LAG_MINUTES + 1)));
   const windows = Array.from({ length: LAG_MINUTES + 2 }, (_, back) => all.slice(-(minutes + back), all.length - back));
   return Math.max(...windows.map(sum));
 }
@@ -122,14 +108,14 @@ export function currentRate(traffic: Traffic, spec: ClaimSpec): number {
 
 /** The earliest time at which the window can be free of the requests seen so far. */
 export function silentFrom(traffic: Traffic, spec: ClaimSpec): number {
-  const minutesUsed = totals(traffic).findLastIndex((count) => count > 0) + 1;
+  const minutesUsed = usedIn(traffic).findLastIndex((count) => count > 0) + 1;
   return traffic.start + (minutesUsed + quietMinutes(spec)) * MINUTE + METRIC_LAG_MS;
 }
 
 /** Demand since a sleep began, counting the minutes that were not yet published when it was decided. */
 export function demandSince(traffic: Traffic, startedAt: number, rule: DemandRule): Evidence | undefined {
   const first = Math.max(0, (startOfMinute(startedAt) - METRIC_LAG_MS - traffic.start) / MINUTE);
-  const counts = totals(traffic).slice(first);
+  const counts = usedIn(traffic).slice(first);
   for (let end = 1; end <= counts.length; end++) {
     const high = counts.slice(Math.max(0, end - rule.periods), end).filter((count) => count > rule.threshold);
     if (high.length < rule.breaches) continue;

@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
+import { type LogEntry, parseLogEntry } from "../../api/access-log.ts";
 import { counted } from "../../api/format.ts";
 import { isoTime, MINUTE, startOfMinute } from "../../api/time.ts";
 import { problemsIn, quoted } from "../input-error.ts";
@@ -8,35 +9,24 @@ import { type Labels, namesFrom } from "./labels.ts";
 import type { Findings, Table } from "./table.ts";
 import { MAX_LOG_MEBIBYTES, type Point, rowsOf } from "./table.ts";
 
-export const SIGN_OF_ACCESS_LOG = /^\s*[a-z\d]+ \d{4}-\S+ app\//;
-// AWS adds fields at the end, and the oldest entries stop before the time of the request.
-const ENTRY =
-  /^[a-z\d]+ (\S+) app\/\S+ \S+ (\S+) (?:\S+ ){7}".*?" [^\s"]+ [^\s"]+ (?:-|arn:[^:]+:[^:]+:([^:]+:\d+:targetgroup\/[^/]+)\/\w+) "[^"]*"(?: "[^"]*" "[^"]*" \S+ (\S+) "([^"]*)")?/;
 // A load balancer writes its connection and health check logs to the same folders.
 const LOG_NAME = /^(?!conn_log|health_check_log).*\.(log|gz)$/;
 /** Each file of the log covers this long. */
 const LOG_INTERVAL_MS = 5 * MINUTE;
 
-interface Request {
-  /** `region:account:targetgroup/name`, or undefined if the load balancer answered by itself. */
-  group: string | undefined;
-  arrivedAt: number;
-  loggedAt: number;
+/** `region:account:targetgroup/name`. A group that is replaced keeps its name, but not its id. */
+export function groupKey(arn: string): string {
+  return arn
+    .split(":")
+    .slice(3)
+    .join(":")
+    .replace(/\/\w+$/, "");
 }
 
-function parseEntry(line: string): Request | undefined {
-  const [, time = "", target, group, created = "", actions = "forward"] = ENTRY.exec(line) ?? [];
-  const loggedAt = Date.parse(time);
-  if (Number.isNaN(loggedAt)) return undefined;
-  // WAF and authentication can end a request whose rule names a target group.
-  const forwarded = target !== "-" || actions.includes("forward");
-  return { group: forwarded ? group : undefined, arrivedAt: Date.parse(created) || loggedAt, loggedAt };
-}
-
-function* requestsIn(logs: Iterable<[file: string, text: string]>): Generator<Request> {
+export function* requestsIn(logs: Iterable<[file: string, text: string]>): Generator<LogEntry> {
   for (const [file, text] of logs) {
     for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
-      const request = parseEntry(line.trim());
+      const request = parseLogEntry(line.trim());
       if (request) yield request;
       else if (line.trim()) {
         const cause = `${quoted(line)} is not an entry of an Application Load Balancer's access log`;
@@ -48,7 +38,7 @@ function* requestsIn(logs: Iterable<[file: string, text: string]>): Generator<Re
 
 /**
  * Reads one file at a time, so that a folder may be larger than memory. Bytes that are not UTF-8 are let through,
- * since they can only be in what a client sent, which is not used.
+ * since they can only be in what a client sent.
  */
 export function* logsIn(folder: string, findings: Findings): Generator<[file: string, text: string]> {
   const paths = new Set(readdirSync(folder, { recursive: true, encoding: "utf8" }));
@@ -65,11 +55,18 @@ function labelsOf(group: string): Labels {
   return { name, account, region };
 }
 
+/** What a trace calls each of a log's target groups. */
+export function seriesNames(groups: string[], findings: Findings): string[] {
+  const labels = groups.map(labelsOf);
+  return namesFrom(labels, labels[0]?.name ?? "", findings);
+}
+
 /** Counts each target group's requests by the minute in which they arrived. */
 export function accessLogTable(logs: Iterable<[file: string, text: string]>, findings: Findings): Table {
   const groups = new Map<string, Map<number, number>>();
   let [first, last, unrouted, early] = [Number.POSITIVE_INFINITY, 0, 0, 0];
-  for (const { group, arrivedAt, loggedAt } of requestsIn(logs)) {
+  for (const { groupArn, arrivedAt, loggedAt } of requestsIn(logs)) {
+    const group = groupArn && groupKey(groupArn);
     [first, last] = [Math.min(first, loggedAt), Math.max(last, arrivedAt)];
     if (group === undefined) unrouted++;
     else {
@@ -83,8 +80,10 @@ export function accessLogTable(logs: Iterable<[file: string, text: string]>, fin
     throw findings.refusal(undefined, "no request in the log reached a target group. Check that it is the right log.");
 
   const sorted = [...groups].sort(([one], [other]) => (one < other ? -1 : 1));
-  const labels = sorted.map(([group]) => labelsOf(group));
-  const columns = namesFrom(labels, labels[0]?.name ?? "", findings).map((name) => ({ name, query: "" }));
+  const columns = seriesNames(
+    sorted.map(([group]) => group),
+    findings,
+  ).map((name) => ({ name, query: "" }));
   const points: Point[] = [];
   sorted.forEach(([, minutes], column) => {
     for (const [minute, count] of minutes) {

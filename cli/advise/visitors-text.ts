@@ -1,0 +1,27 @@
+import { stringify } from "yaml";
+import type { Visitor } from "../../shared/advise/visitors.ts";
+import { figure, percent } from "../../shared/api/format.ts";
+import { ACCESS_LOG_PREFIX, type Ignore } from "../../shared/api/ignore.ts";
+import { styled, tableOf } from "../common/terminal.ts";
+import type { Column } from "../page/columns.ts";
+
+const LONGEST_PATH = 30;
+
+const COLUMNS: Column<Visitor>[] = [
+  ["Hours", ({ shareOfHours }) => percent(shareOfHours), "number"],
+  ["Requests", ({ requests }) => figure(requests), "number"],
+  ["Ignorable", ({ ignorable }) => figure(ignorable), "number"],
+  ["Mostly", ({ path }) => (path.length > LONGEST_PATH ? `${path.slice(0, LONGEST_PATH - 1)}…` : path)],
+  ["User agent", ({ userAgent }) => userAgent || "none"],
+];
+
+export function visitorsText(visitors: Visitor[], advised: { ignore: Ignore[]; saving: string } | undefined): string[] {
+  const lines = advised
+    ? [
+        `Add this to the claim's spec, and deliver the access logs to a CloudWatch log group under ${ACCESS_LOG_PREFIX}:`,
+        ...stringify({ ignore: advised.ignore }).trimEnd().split("\n"),
+        advised.saving,
+      ]
+    : ["Ignoring the known bots would save nothing more."];
+  return [...tableOf(visitors, COLUMNS), "", ...lines.map((line) => styled(line, undefined))];
+}

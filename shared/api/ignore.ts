@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { celRules } from "./cel.ts";
+import { textLike } from "./fields.ts";
+
+export const AGENT_KINDS = ["crawlers", "scanners", "monitors"] as const;
+export type AgentKind = (typeof AGENT_KINDS)[number];
+
+/** The hub may read only the log groups whose names start with this, so that it cannot read applications' logs. */
+export const ACCESS_LOG_PREFIX = "/aws/vendedlogs/";
+
+const EMPTY = "an entry would ignore everything. Give it a path, a userAgent or agents.";
+
+export const ignoreSchema = z
+  .strictObject({
+    path: textLike(
+      /^[/*][!"$->@-~]{0,255}$/,
+      "a path pattern",
+      "Start with / or *, percent-encode it, and leave out the query.",
+    )
+      .optional()
+      .describe(
+        "The whole path as it is sent, without the query, such as `/.env*` or `*.php`. `*` stands for any characters, and nothing else is special.",
+      ),
+    userAgent: z.string().min(1).max(128).optional().describe("Text that the User-Agent contains, in any case."),
+    agents: z
+      .array(z.enum(AGENT_KINDS))
+      .min(1)
+      .max(AGENT_KINDS.length)
+      .optional()
+      .describe(
+        "Bots that name themselves, from the `crawler-user-agents` list. These never match an HTTP library, a webhook, a cron service, a certificate authority or an assistant that fetches a page for a person. A monitor that is ignored sees 503 during a sleep, so list it in `probes` if it should see 200.",
+      ),
+  })
+  .refine(({ path, userAgent, agents }) => path ?? userAgent ?? agents, EMPTY)
+  .meta(celRules({ rule: "has(self.path) || has(self.userAgent) || has(self.agents)", message: EMPTY }));
+
+export type Ignore = z.output<typeof ignoreSchema>;
