@@ -178,6 +178,12 @@ spec:
                           message: is not a duration. Write a duration such as 15m or 2h.
                         - rule: "!(self.matches('^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != '') || [int('0' + self.find('[0-9]+d').replace('d', '')) * 86400 + int('0' + self.find('[0-9]+h').replace('h', '')) * 3600 + int('0' + self.find('[0-9]+m').replace('m', '')) * 60 + int('0' + self.find('[0-9]+s').replace('s', '')) * 1].all(total, total >= 0 && total <= 300)"
                           message: is out of range. Choose from 0s to 5m.
+                    "on":
+                      description: 'Request, the default, or Browser: only a browser that runs the script on the waiting page wakes the service, and other requests get 503 until then. They still keep it awake, and still spill to a cover. Write the key as `"on"`, since kubectl and Helm read a bare one as true.'
+                      type: string
+                      enum:
+                        - Request
+                        - Browser
                 dependsOn:
                   default: []
                   description: Claims in the namespace that this service calls, in the same spoke or else in their first. They wake with it and sleep after it, and the waker holds its requests until they serve, for up to 5 minutes. Calls that Service Connect counts need not be listed. A claim that does not exist is ignored, with a warning.
@@ -214,10 +220,40 @@ spec:
                         minimum: 0
                         exclusiveMinimum: true
                         maximum: 6000
-                        description: Its rate in each spoke, over all its locations. This is subtracted from an awake service's traffic, with one request to spare, so overstating it hides real requests.
+                        description: Its exact rate in each spoke, over all its locations. Without access logs, this is subtracted from an awake service's traffic while that keeps up with it, so a monitor that is silent or irregular hides nobody and keeps the service awake. With access logs, its requests are counted there.
                     required:
                       - path
                       - requestsPerMinute
+                ignore:
+                  description: GET and HEAD requests that neither wake the service nor keep it awake. A request must match every field of one entry. During a sleep it gets 503 with Retry-After. While the service is awake, it counts as use unless the load balancer's access log shows it, so deliver that log to a CloudWatch log group under /aws/vendedlogs/. ebb reads about 20,000 entries for one sleep.after at most.
+                  maxItems: 50
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      path:
+                        description: The whole path as it is sent, without the query, such as `/.env*` or `*.php`. `*` stands for any characters, and nothing else is special.
+                        type: string
+                        pattern: ^[/*][!"$->@-~]{0,255}$
+                      userAgent:
+                        description: Text that the User-Agent contains, in any case.
+                        type: string
+                        minLength: 1
+                        maxLength: 128
+                      agents:
+                        description: Bots that name themselves, from the `crawler-user-agents` list. These never match an HTTP library, a webhook, a cron service, a certificate authority or an assistant that fetches a page for a person. A monitor that is ignored sees 503 during a sleep, so list it in `probes` if it should see 200.
+                        minItems: 1
+                        maxItems: 3
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - crawlers
+                            - scanners
+                            - monitors
+                    x-kubernetes-validations:
+                      - rule: has(self.path) || has(self.userAgent) || has(self.agents)
+                        message: an entry would ignore everything. Give it a path, a userAgent or agents.
                 asleepAlarm:
                   default: false
                   description: Keep a CloudWatch alarm that is in ALARM during a sleep, to suppress your own.
