@@ -4,9 +4,11 @@ import { expect, it } from "vitest";
 import { runText, unmet } from "./support.ts";
 
 const CASES = join(import.meta.dirname, "cases");
+// These last for many hours, so the slow tests run their other seeds.
+const LONG = /^(bots-do-not|one-request-a-minute)/;
 
-it.each(readdirSync(CASES))("%s passes on seeds 1 to 10", async (name) => {
-  for (let seed = 1; seed <= 10; seed++) {
+it.each(readdirSync(CASES))("%s passes", async (name) => {
+  for (let seed = 1; seed <= (LONG.test(name) ? 1 : 10); seed++) {
     const run = await runText(readFileSync(join(CASES, name), "utf8"), seed);
     expect([seed, unmet(run), run.violations]).toEqual([seed, [], []]);
   }

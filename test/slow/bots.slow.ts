@@ -1,7 +1,9 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { keepConnected } from "../../sim/client.ts";
 import { ignore, ONE_SLEEP, phases, start } from "../bots/support.ts";
+import { runText, unmet } from "../scenario/support.ts";
 
 describe("ignored requests", () => {
   it("do not wake a sleeper that has no logs, whose status says what is missing", async () => {
@@ -65,3 +67,13 @@ describe("a monitor", () => {
     expect(phases(world)).toEqual(ONE_SLEEP);
   });
 });
+
+it.each(["bots-do-not-keep-it-awake", "one-request-a-minute-beside-monitor"])(
+  "%s passes on seeds 2 to 10",
+  async (name) => {
+    for (let seed = 2; seed <= 10; seed++) {
+      const run = await runText(readFileSync(`test/scenario/cases/${name}.yaml`, "utf8"), seed);
+      expect([seed, unmet(run), run.violations]).toEqual([seed, [], []]);
+    }
+  },
+);
