@@ -16,9 +16,9 @@ import { type FleetSample, guardFleet, recentWakes, type ServiceCounts } from ".
 import { overridesDiffer } from "../overrides/pass.ts";
 import { type CapacityRequest, capacityRequestsOf, requestsDigest } from "../pool/capacity-requests.ts";
 import { poolNeedsUndo } from "../pool/decide.ts";
-import { scheduleQueuePolls } from "../queue-poll/schedule.ts";
 import type { Hub } from "../runtime/hub.ts";
 import { enqueue, type PoolWork, recordKeyOf, SWEEP, type Work } from "../runtime/work.ts";
+import { scheduleQueuePolls } from "./queues.ts";
 import { type Member, readSnapshots } from "./snapshot.ts";
 import { sweepStrays } from "./strays.ts";
 import { sweepWaker } from "./waker.ts";

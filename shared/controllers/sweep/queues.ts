@@ -6,7 +6,7 @@ import { MINUTE, SECOND } from "../../api/time.ts";
 import { currentSleep, currentWake } from "../../cycle/phases.ts";
 import type { Hub } from "../runtime/hub.ts";
 import { enqueue, type QueuePollWork, SWEEP } from "../runtime/work.ts";
-import type { Member } from "../sweep/snapshot.ts";
+import type { Member } from "./snapshot.ts";
 
 const POLL_EVERY_MS = 15 * SECOND;
 const QUEUES_PER_MESSAGE = 100;
