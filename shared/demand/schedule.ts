@@ -2,7 +2,8 @@ import { DateTime } from "luxon";
 import * as z from "zod";
 import { celRules } from "../api/cel.ts";
 import { textLike } from "../api/fields.ts";
-import { why } from "../api/reasons.ts";
+import { type Why, why } from "../api/reasons.ts";
+import type { Span } from "../api/scheduled-scaling.ts";
 import { isoTime, MINUTE } from "../api/time.ts";
 import type { DecisionInput, ServiceInstance } from "../cycle/input.ts";
 import { IDLE } from "../cycle/interfaces.ts";
@@ -72,17 +73,12 @@ declare module "../api/claim.ts" {
   interface ClaimSpec extends z.output<z.ZodObject<typeof fields>> {}
 }
 
-interface Opening {
-  from: number;
-  to: number;
-}
-
 function onDay(day: DateTime, timeOfDay: string): number {
   const [hour = 0, minute = 0] = timeOfDay.split(":").map(Number);
   return (hour === 24 ? day.plus({ days: 1 }) : day.set({ hour, minute })).toMillis();
 }
 
-function openingOf(window: KeepAwakeWindow, now: number): Opening | undefined {
+function openingOf(window: KeepAwakeWindow, now: number): Span | undefined {
   const today = DateTime.fromMillis(now, { zone: window.timeZone }).startOf("day");
   // Yesterday's window may run past midnight.
   for (let days = -1; days <= 7; days++) {
@@ -95,32 +91,46 @@ function openingOf(window: KeepAwakeWindow, now: number): Opening | undefined {
 }
 
 /** The window that is open now, or else the next to open. */
-export function nextOpening(windows: readonly KeepAwakeWindow[], now: number): Opening | undefined {
+export function nextOpening(windows: readonly KeepAwakeWindow[], now: number): Span | undefined {
   const openings = windows.flatMap((window) => openingOf(window, now) ?? []);
   return openings.toSorted((one, other) => one.from - other.from)[0];
 }
 
-/** When the service must start to wake for its next window, and when that window closes. */
-function nextSpan({ state }: ServiceInstance, { claim, now }: DecisionInput): Opening | undefined {
-  const opening = nextOpening(claim.spec.keepAwake, now);
-  const lead = Math.max(LEAST_LEAD_MS, 1.5 * (state.lastWakeMs ?? 0) + LEAD_MARGIN_MS);
-  return opening && { from: opening.from - lead, to: opening.to };
+/** A time for which the service must be ready. */
+export interface Plan extends Span {
+  cause: Why;
+}
+
+/** How long before a plan the service starts to wake. */
+function leadMs({ state }: ServiceInstance): number {
+  return Math.max(LEAST_LEAD_MS, 1.5 * (state.lastWakeMs ?? 0) + LEAD_MARGIN_MS);
+}
+
+/** Demand that is known ahead. `next` gives the plan that is under way, or else the next. */
+export function plannedDemand(
+  next: (service: ServiceInstance, input: DecisionInput) => Plan | undefined,
+): Pick<Source, "evaluate" | "recheck"> {
+  return {
+    evaluate(service, input) {
+      const plan = next(service, input);
+      const aheadMs = leadMs(service) + (currentSleep(service.state) ? 0 : SHORTEST_SLEEP_MS);
+      if (!plan || input.now < plan.from - aheadMs) return IDLE;
+      return { is: "active", ...plan.cause, planned: true, requeue: withTimer(plan.to) };
+    },
+
+    recheck(service, input) {
+      const plan = next(service, input);
+      return [plan && withTimer(plan.from - leadMs(service))];
+    },
+  };
 }
 
 /** The claim's `keepAwake` windows. The service is ready when one opens. */
 export const schedule: Source = {
   cost: "free",
   fields,
-
-  evaluate(service, input) {
-    const span = nextSpan(service, input);
-    if (!span || input.now < span.from - (currentSleep(service.state) ? 0 : SHORTEST_SLEEP_MS)) return IDLE;
-    const cause = why("KeepAwake", `A keepAwake window holds it until ${isoTime(span.to)}.`);
-    return { is: "active", ...cause, planned: true, requeue: withTimer(span.to) };
-  },
-
-  recheck(service, input) {
-    const span = nextSpan(service, input);
-    return [span && withTimer(span.from)];
-  },
+  ...plannedDemand((_service, { claim, now }) => {
+    const opening = nextOpening(claim.spec.keepAwake, now);
+    return opening && { ...opening, cause: why("KeepAwake", `A keepAwake window holds it until ${isoTime(opening.to)}.`) };
+  }),
 };

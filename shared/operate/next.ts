@@ -1,3 +1,5 @@
+import type { ClaimSpec } from "../api/claim.ts";
+import { awakeUntil } from "../demand/schedule-policy.ts";
 import { milliseconds } from "../api/duration.ts";
 import { isPreflightReason, type Reason } from "../api/reasons.ts";
 import type { ClaimRecord, ServiceState, Sleep } from "../api/state.ts";
@@ -20,14 +22,23 @@ function expecting(what: string, at: number | undefined, now: number): Next {
   return { what, at: at !== undefined && at > now ? isoTime(at) : undefined };
 }
 
+function wakingEvent({ discovery }: ServiceState, { sleep }: ClaimSpec): string {
+  if (discovery?.bindings.length !== 0) return "on a request";
+  if (discovery.queues?.length) return "on a message";
+  return sleep.policy === "Schedule" ? "on ebb wake" : "with its callers";
+}
+
 function afterSleep({ claim: { spec } }: ClaimRecord, state: ServiceState, sleep: Sleep, now: number): Next {
   const wakes = spec.mode === "Observe" ? "would wake" : "wakes";
-  const onDemand = `${wakes} ${sleep.cover ? "if traffic rises" : "on a request"}`;
-  const opening = nextOpening(spec.keepAwake, now);
-  const planned = plannedWake(state);
-  if (planned !== undefined && !(opening && opening.from < planned))
-    return expecting(`${onDemand}, or ahead of expected demand`, planned, now);
-  return opening ? expecting(`${onDemand}, or for its window`, opening.from, now) : { what: onDemand };
+  const onDemand = `${wakes} ${sleep.cover ? "if traffic rises" : wakingEvent(state, spec)}`;
+  const plans = Object.entries({
+    "ahead of expected demand": plannedWake(state),
+    "for its window": nextOpening(spec.keepAwake, now)?.from,
+    "for scheduled scaling": state.nextRaise?.at,
+    "for predictive scaling": state.startedByForecast ? state.discovery?.forecast?.find(({ to }) => to > now)?.from : undefined,
+  }).flatMap(([plan, at]) => (at === undefined ? [] : { plan, at }));
+  const [first] = plans.sort((one, other) => one.at - other.at);
+  return first ? expecting(`${onDemand}, or ${first.plan}`, first.at, now) : { what: onDemand };
 }
 
 function afterAwake({ claim: { spec }, deleted }: ClaimRecord, state: ServiceState, now: number): Next {
@@ -38,12 +49,16 @@ function afterAwake({ claim: { spec }, deleted }: ClaimRecord, state: ServiceSta
   if (spec.mode === "Paused") return { what: "stays awake until its mode changes" };
   if (isPreflightReason(why.reason)) return { what: "stays awake until that is fixed" };
   if (why.reason === "KeepAwake") return expecting("may sleep", nextOpening(spec.keepAwake, now)?.to, now);
+  const raise = [state.lastRaise, state.nextRaise].find((each) => each && each.at + milliseconds(spec.sleep.after) > now);
+  if (why.reason === "ScheduledScaling")
+    return expecting("may sleep", raise && raise.at + milliseconds(spec.sleep.after), now);
   if (why.reason === "SleepBudget") return expecting("may sleep", state.budgetSlotAt, now);
   const waitEnds = state.changed ? state.changed.at + milliseconds(spec.sleep.after) : 0;
   const changedLately = why.reason === state.changed?.reason && !state.lastSeen?.deploying;
   if (changedLately) return expecting("may sleep if quiet", waitEnds, now);
   if (why.reason === "StoppedByOthers") return { what: "stays off until its owner starts it" };
   if (!FREE_TO_SLEEP.includes(why.reason)) return { what: "stays awake while that lasts" };
+  if (spec.sleep.policy === "Schedule") return expecting("may sleep", awakeUntil(state, spec), now);
   const afterDemand = spec.sleep.policy === "Fixed" ? lastDemandAt + milliseconds(spec.sleep.after) : 0;
   return expecting("may sleep if quiet", Math.max(afterDemand, trafficCheck?.dueAt ?? 0), now);
 }

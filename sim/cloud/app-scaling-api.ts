@@ -17,6 +17,29 @@ function describe(ResourceId: string, { arn, settings, suspended }: ScalableTarg
   } as Sdk.ScalableTarget;
 }
 
+const PREDICTIVE_POLICY = {
+  PolicyName: "forecast",
+  PolicyType: "PredictiveScaling",
+  PredictiveScalingPolicyConfiguration: { Mode: "ForecastAndScale" },
+} as Sdk.ScalingPolicy;
+
+function describeActions(ResourceId: string, { scheduledActions }: ScalableTarget): Sdk.ScheduledAction[] {
+  const date = (at: number | undefined): Date | undefined => (at === undefined ? undefined : new Date(at));
+  return [...scheduledActions.values()].map(
+    (action) =>
+      ({
+        ResourceId,
+        ScheduledActionName: action.name,
+        Schedule: action.schedule,
+        Timezone: action.timeZone,
+        CreationTime: date(action.createdAt),
+        StartTime: date(action.startsAt),
+        EndTime: date(action.endsAt),
+        ScalableTargetAction: { MinCapacity: action.min, MaxCapacity: action.max },
+      }) as Sdk.ScheduledAction,
+  );
+}
+
 /** `targets` is by resource id. */
 export function appScalingApi(targets: ReadonlyMap<string, ScalableTarget>): Operations {
   return {
@@ -35,7 +58,7 @@ export function appScalingApi(targets: ReadonlyMap<string, ScalableTarget>): Ope
     DescribeScalingPolicies(
       input: Sdk.DescribeScalingPoliciesCommandInput,
     ): Reply<Sdk.DescribeScalingPoliciesCommandOutput> {
-      const settings = targets.get(input.ResourceId ?? "")?.settings;
+      const { settings, forecast } = targets.get(input.ResourceId ?? "") ?? {};
       if (!settings) return { ScalingPolicies: [] };
       const TargetTrackingScalingPolicyConfiguration: Sdk.TargetTrackingScalingPolicyConfiguration = {
         TargetValue: settings.cpu ? CPU_TARGET_PERCENT : settings.requestsPerTask,
@@ -46,8 +69,36 @@ export function appScalingApi(targets: ReadonlyMap<string, ScalableTarget>): Ope
       return {
         ScalingPolicies: [
           { PolicyType: "TargetTrackingScaling", TargetTrackingScalingPolicyConfiguration } as Sdk.ScalingPolicy,
+          ...(forecast ? [PREDICTIVE_POLICY] : []),
         ],
       };
+    },
+
+    DescribeScheduledActions(
+      input: Sdk.DescribeScheduledActionsCommandInput,
+    ): Reply<Sdk.DescribeScheduledActionsCommandOutput> {
+      const all = (input.ResourceId ? [input.ResourceId] : [...targets.keys()]).flatMap((id) => {
+        const target = targets.get(id);
+        return target ? describeActions(id, target) : [];
+      });
+      const [ScheduledActions, NextToken] = page(all, input.NextToken, 50);
+      return { ScheduledActions, NextToken };
+    },
+
+    GetPredictiveScalingForecast(
+      input: Sdk.GetPredictiveScalingForecastCommandInput,
+    ): Reply<Sdk.GetPredictiveScalingForecastCommandOutput> {
+      const forecast = targets.get(input.ResourceId ?? "")?.forecast;
+      if (!forecast || input.PolicyName !== PREDICTIVE_POLICY.PolicyName)
+        throw awsError("ValidationException", "There is no such predictive scaling policy.");
+      const hours = [...forecast]
+        .filter(([hour]) => hour >= Number(input.StartTime) && hour < Number(input.EndTime))
+        .sort(([one], [other]) => one - other);
+      const CapacityForecast = {
+        Timestamps: hours.map(([hour]) => new Date(hour)),
+        Values: hours.map(([, count]) => count),
+      };
+      return { CapacityForecast, LoadForecast: [] };
     },
 
     DescribeScalingActivities(

@@ -1,5 +1,6 @@
+import { firstRun, type ScheduledAction } from "./scheduled-scaling.ts";
 import type { ScalingActivity } from "@aws-sdk/client-application-auto-scaling";
-import { MINUTE, SECOND } from "./clock.ts";
+import { HOUR, MINUTE, SECOND } from "./clock.ts";
 import type { Series } from "./metrics.ts";
 import type { Place } from "./place.ts";
 import type { Service } from "./service.ts";
@@ -7,6 +8,8 @@ import type { Service } from "./service.ts";
 const HIGH_MINUTES = 3;
 const LOW_MINUTES = 15;
 const LOW_SHARE = 0.9;
+// Predictive scaling starts tasks this long before the hour.
+const BUFFER_MS = 5 * MINUTE;
 export const CPU_TARGET_PERCENT = 60;
 
 const AUTOSCALER = {
@@ -26,13 +29,16 @@ interface TrackingSettings {
   tags: Record<string, string>;
 }
 
-/** An Application Auto Scaling target with one target-tracking policy. */
+/** An Application Auto Scaling target with one target-tracking policy, and any scheduled or predictive scaling. */
 export class ScalableTarget {
   readonly arn: string;
   readonly service: Service;
   readonly settings: TrackingSettings;
   suspended = { scaleIn: false, scaleOut: false, scheduled: false };
   lastActivity: Pick<ScalingActivity, "Description" | "Cause" | "StartTime" | "StatusCode"> | undefined;
+  readonly scheduledActions = new Map<string, ScheduledAction>();
+  /** The tasks that its predictive scaling policy wants, by the start of each hour. Undefined with no such policy. */
+  forecast: Map<number, number> | undefined;
   readonly #place: Place;
   /** For each recent minute, newest last: the load in tasks, and the tasks that carried it. */
   readonly #samples: { load: number; tasks: number }[] = [];
@@ -64,8 +70,42 @@ export class ScalableTarget {
   }
 
   /** What a policy does when its alarm fires, within the range. */
-  scaleTo(count: number): void {
-    this.#setCount(count, "monitor alarm TargetTracking in state ALARM triggered policy tracking");
+  scaleTo(count: number, cause = "monitor alarm TargetTracking in state ALARM triggered policy tracking"): void {
+    this.#setCount(count, cause);
+  }
+
+  /** An action that replaces one of the same name keeps its creation time. */
+  putScheduledAction(given: Omit<ScheduledAction, "createdAt">): void {
+    const { clock } = this.#place;
+    const action = { ...given, createdAt: this.scheduledActions.get(given.name)?.createdAt ?? clock.now() };
+    this.scheduledActions.set(action.name, action);
+    const plan = (from: number): void => {
+      const at = firstRun(action, from);
+      if (at === undefined) return;
+      clock.after(at - clock.now(), () => {
+        if (this.scheduledActions.get(action.name) !== action) return;
+        this.runScheduled(action);
+        plan(at + 1);
+      });
+    };
+    plan(clock.now());
+  }
+
+  /** An action that comes due while scheduled scaling is suspended is skipped for good. */
+  runScheduled({ min = this.settings.min, max = this.settings.max }: ScheduledAction): void {
+    if (!this.suspended.scheduled && min <= max) this.update(min, max);
+  }
+
+  /** Forecasts so many tasks for each hour that starts before `until`. No suspension is assumed to hold the policy back. */
+  predict(count: number, until: number): void {
+    const { clock } = this.#place;
+    if (!this.forecast)
+      clock.every(HOUR, HOUR - BUFFER_MS, () => {
+        const wanted = this.forecast?.get(clock.now() + BUFFER_MS) ?? 0;
+        if (wanted > this.service.desiredCount) this.scaleTo(wanted, "predictive scaling policy forecast was triggered");
+      });
+    this.forecast ??= new Map();
+    for (let hour = Math.ceil(clock.now() / HOUR) * HOUR; hour < until; hour += HOUR) this.forecast.set(hour, count);
   }
 
   #setCount(count: number, Cause: string): void {

@@ -1,3 +1,4 @@
+import type { ScheduledAction } from "../cloud/scheduled-scaling.ts";
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { Rule } from "../cloud/elb.ts";
 import { deregister } from "../cloud/registered-targets.ts";
@@ -50,9 +51,9 @@ export class Owner {
     this.suspended = { ...workload.scaling.suspended };
     // Target tracking, too, can empty a service, or start one whose last metrics are from before its owner's stop.
     const scaleTo = workload.scaling.scaleTo.bind(workload.scaling);
-    workload.scaling.scaleTo = (count) => {
+    workload.scaling.scaleTo = (count, cause) => {
       const before = workload.service.desiredCount;
-      scaleTo(count);
+      scaleTo(count, cause);
       const now = workload.region.place.clock.now();
       const failing = [...workload.service.tasks].some(({ target }) => target.state === "unhealthy");
       if (failing && mayLoseHealthyTasks(workload, before)) history.exposedAt = now;
@@ -62,13 +63,52 @@ export class Owner {
       history.askedOffAt = undefined;
       Object.assign(history, emptied ? { scaledToZero: true, exposedAt: now } : STARTED);
     };
+    const runScheduled = workload.scaling.runScheduled.bind(workload.scaling);
+    workload.scaling.runScheduled = (action) => {
+      if (!this.suspended.scheduled) this.#noteScheduled(action);
+      this.#change(() => runScheduled(action));
+    };
+  }
+
+  /** What the owner expects of an action is the same whether AWS runs it or a sleep makes it skip it. */
+  #noteScheduled(action: ScheduledAction): void {
+    const { scaling, service, region } = this.#workload;
+    const history = this.#history;
+    const [now, skipped] = [region.place.clock.now(), scaling.suspended.scheduled];
+    const { min, max = history.maximum ?? scaling.settings.max } = action;
+    if ((min ?? Math.min(...history.minimums)) > max) return;
+    history.maximum = max;
+    if (max === 0) {
+      Object.assign(history, { switchedOff: { plain: false }, stopped: undefined, scaledToZero: false, exposedAt: now });
+    }
+    if (min === undefined) return;
+    if (skipped && service.desiredCount === 0 && min > Math.max(...history.minimums)) history.raiseMissedAt = now;
+    if (!skipped) {
+      this.#noteMinimum(min);
+      return;
+    }
+    // A minimum that the owner has set during the sleep stays.
+    history.minimums = scaling.settings.min > 0 ? [min, scaling.settings.min] : [min];
+    history.everSet.push(min);
+  }
+
+  schedule(action: Omit<ScheduledAction, "createdAt">): void {
+    this.#history.rescheduledAt = this.#workload.region.place.clock.now();
+    this.#workload.scaling.putScheduledAction(action);
+  }
+
+  /** Its tasks on a host that has failed die without warning. */
+  loseTasksOn(host: Task["host"]): void {
+    this.#change(() => {
+      for (const task of [...this.#workload.service.tasks]) if (task.host === host) task.kill();
+    });
   }
 
   setCount(count: number): void {
     this.#update({ desiredCount: count });
   }
 
-  /** A scheduled action or a step policy, which obeys the range and the suspensions. */
+  /** A step policy, which obeys the range and the suspensions. */
   autoscale(count: number): void {
     const { service, scaling } = this.#workload;
     const within = Math.min(scaling.settings.max, Math.max(scaling.settings.min, count));
@@ -77,6 +117,13 @@ export class Owner {
   }
 
   setMinimum(minimum: number): void {
+    const { scaling } = this.#workload;
+    this.#noteMinimum(minimum);
+    if (minimum > (this.#history.maximum ?? minimum)) this.#history.maximum = undefined;
+    this.#change(() => scaling.register("owner", minimum, Math.max(minimum, scaling.settings.max)));
+  }
+
+  #noteMinimum(minimum: number): void {
     const { scaling, region } = this.#workload;
     const history = this.#history;
     // Nobody can tell that a value was set to what it already was, or to what a late write would make it.
@@ -91,11 +138,12 @@ export class Owner {
     if (held?.to === minimum) history.minimums.push(held.from);
     history.everSet.push(minimum);
     if (minimum > 0) Object.assign(history, { askedOffAt: undefined, askedForTasksAt: region.place.clock.now() });
-    this.#change(() => scaling.register("owner", minimum, Math.max(minimum, scaling.settings.max)));
   }
 
   /** Puts everything back as the configuration has it. */
   terraformApply(count = this.#count): void {
+    // By resuming the schedule, the owner takes the range over from any action that was skipped.
+    this.#history.maximum = undefined;
     this.#change(() => Object.assign(this.#workload.scaling, { suspended: { ...this.suspended } }));
     this.setMinimum(this.#history.everSet[0] ?? 0);
     this.setCount(count);

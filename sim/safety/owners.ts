@@ -15,9 +15,11 @@ interface OwnerChange {
   knownAt: number;
 }
 
+// A sweep, a discovery and a wake.
+const SCHEDULE_NOTICED_MS = 2 * MINUTE;
 const NO_CHANGE: OwnerChange = { at: Number.NEGATIVE_INFINITY, knownAt: Number.POSITIVE_INFINITY };
 
-/** Rule 4: an owner's stop stands, and their deployment or start is followed by all of `sleep.after`. */
+/** Rule 4: an owner's stop stands, and their deployment or start is followed by all of `sleep.after`. Their schedule is kept. */
 export class OwnersChecker extends RunChecker {
   readonly #stops = new Map<Workload, OwnerChange>();
   readonly #starts = new Map<Workload, OwnerChange>();
@@ -41,7 +43,19 @@ export class OwnersChecker extends RunChecker {
       this.#hear(this.#stops, workload, overtaken ? undefined : askedOffAt);
       this.#hear(this.#starts, workload, askedOnAt);
       this.#checkTakenBack(workload);
+      this.#checkScheduledRaise(workload);
     }
+  }
+
+  /** A scheduled action that raises the minimum finds the service awake, if the hub has had time to learn of it. */
+  #checkScheduledRaise(workload: Workload): void {
+    const history = this.run.checker.history(workload);
+    const { raiseMissedAt, rescheduledAt = 0, stopped, changedAt } = history;
+    if (raiseMissedAt === undefined) return;
+    history.raiseMissedAt = undefined;
+    const since = Math.max(rescheduledAt, changedAt.scaling, this.run.liveness.hubWorksFrom(workload));
+    const excused = !stopped || stopped.late || raiseMissedAt < since + SCHEDULE_NOTICED_MS;
+    this.about(workload)(excused, 4, "was asleep when a scheduled action was to raise its minimum");
   }
 
   /** CloudTrail tells the spoke's agent of a call, unless there is no trail or a fault strikes in the spoke. */

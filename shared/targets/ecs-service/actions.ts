@@ -1,5 +1,5 @@
 import type { RestoreRequest } from "../../api/restore-request.ts";
-import type { ServiceState, Suspension } from "../../api/state.ts";
+import type { ServiceState } from "../../api/state.ts";
 import { putBack } from "../../aws/restore-function.ts";
 import { setScaling } from "../../aws/scaling.ts";
 import { setDesiredCount } from "../../aws/services.ts";
@@ -9,11 +9,11 @@ import type { ServiceIo } from "../../store/spoke-access.ts";
 import { withMinimumSet } from "./minimum.ts";
 import type { RecordAction } from "./restore-record.ts";
 import { RECORD_ACTIONS } from "./restore-record.ts";
-import { ALL_SUSPENDED, describeSuspension } from "./scaling.ts";
+import { ALL_SUSPENDED, describeSuspension, type ScalingSettings } from "./scaling.ts";
 
 export type EcsAction =
   | { type: "restoreCount"; count: number }
-  | { type: "setScaling"; min: number; suspended: Suspension }
+  | ({ type: "setScaling" } & ScalingSettings)
   | { type: "suspendScaling" }
   | { type: "stopTasks" }
   | RecordAction;
@@ -37,9 +37,12 @@ export const ECS_ACTIONS: ActionTable<EcsAction, ServiceIo> = {
   ...RECORD_ACTIONS,
   setScaling: {
     stage: "start",
-    describe: ({ min, suspended }) => `Set the scaling minimum to ${min}, with ${describeSuspension(suspended)}`,
-    perform: ({ access, state }, { min, suspended }) =>
-      putBack(access, { ...restoreRequest(state), scaling: { min, suspended } }),
+    describe: ({ min, max, suspended }) => {
+      const maximum = max === undefined ? "" : ` and the maximum to ${max}, as scheduled`;
+      return `Set the scaling minimum to ${min}${maximum}, with ${describeSuspension(suspended)}`;
+    },
+    perform: ({ access, state }, { min, max, suspended }) =>
+      putBack(access, { ...restoreRequest(state), scaling: { min, max, suspended } }),
     applied(given, { min }, now) {
       const state = withMinimumSet(given, min, now);
       return min > 0 ? withRestore(state, (restore) => ({ ...restore, minimumSetAt: now })) : state;

@@ -1,3 +1,4 @@
+import { isDenial } from "../../aws/failures.ts";
 import { claimId } from "../../api/claim.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import { groupPool, POOL_MARKS } from "../../api/names.ts";
@@ -9,7 +10,7 @@ import type { Discovery } from "../../api/state.ts";
 import { describeGroup } from "../../aws/groups.ts";
 import { describeProviders, exposedHost } from "../../aws/hosts.ts";
 import { clusterGroups, hostInUse } from "../../aws/launch-type.ts";
-import { scalingGoal, scalingTags } from "../../aws/scaling.ts";
+import { describeScheduledActions, scalingPolicies, scalingTags } from "../../aws/scaling.ts";
 import { hasHealthCheck } from "../../aws/tasks.ts";
 import type { DiscoveryRequest } from "../../store/spoke-access.ts";
 import { launchTypeFindings, namespaceTagFinding, poolFindings } from "./findings.ts";
@@ -53,29 +54,50 @@ async function scalingFinding({ apis, claim, scaling }: DiscoveryRequest): Promi
   return finding ? [finding] : [];
 }
 
-function outdatedSpoke({ name }: SpokeConfig): Why {
-  const cause = `The spoke's role may not read ${RESTORE_PATH} in Parameter Store, where ebb records what to restore.`;
-  return why("SpokeOutdated", `${cause} Deploy the stack ebb-spoke-${name} from the hub's release.`);
+function outdatedSpoke({ name }: SpokeConfig, what: string): Why {
+  const fix = `Deploy the stack ebb-spoke-${name} from the hub's release.`;
+  return why("SpokeOutdated", `The spoke's role may not read ${what}. ${fix}`);
+}
+
+type Scaling = Pick<Discovery, "scalingGoal" | "forecast" | "scheduledActions">;
+
+/** Undefined if the spoke's role, of an earlier release, may not read it. */
+async function findScaling({ apis, state, scaling }: DiscoveryRequest, now: number): Promise<Scaling | undefined> {
+  if (!scaling) return {};
+  try {
+    const [policies, actions] = await Promise.all([
+      scalingPolicies(apis.appScaling, state, now),
+      describeScheduledActions(apis.appScaling, state),
+    ]);
+    return { ...policies, scheduledActions: actions.length > 0 ? actions : undefined };
+  } catch (error) {
+    if (isDenial(error)) return undefined;
+    throw error;
+  }
 }
 
 export async function discoverCapacity(
   request: DiscoveryRequest,
-): Promise<Pools & Pick<Discovery, "scalingGoal" | "restoreRecord" | "healthChecked">> {
-  const { apis, config, claim, state, scaling, service } = request;
-  const [pools, untagged, goal, restoreRecord, healthChecked] = await Promise.all([
+  now: number,
+): Promise<Pools & Scaling & Pick<Discovery, "restoreRecord" | "healthChecked">> {
+  const { apis, config, claim, state, service } = request;
+  const [pools, untagged, scaling, restoreRecord, healthChecked] = await Promise.all([
     service?.launchType === "EC2" ? findGroups(request) : findPools(request),
     scalingFinding(request),
-    scaling && scalingGoal(apis.appScaling, state),
+    findScaling(request, now),
     readRestoreRecord(apis.ssm, claimId(claim), state),
     service?.taskDefinition && service.groups.length === 0
       ? hasHealthCheck(apis.ecs, service.taskDefinition)
       : undefined,
   ]);
-  // A dry run writes no record.
-  const outdated = restoreRecord?.denied && claim.spec.mode !== "Observe" ? [outdatedSpoke(config)] : [];
+  // A dry run writes no record, and suspends no schedule.
+  const unread = restoreRecord?.denied
+    ? `${RESTORE_PATH} in Parameter Store, where ebb records what to restore`
+    : !scaling && "the service's scheduled actions and forecasts";
+  const outdated = unread && claim.spec.mode !== "Observe" ? [outdatedSpoke(config, unread)] : [];
   return {
     ...pools,
-    scalingGoal: goal,
+    ...scaling,
     restoreRecord,
     healthChecked,
     findings: [...pools.findings, ...untagged, ...outdated],

@@ -1,15 +1,18 @@
 // An ECS service, with its Application Auto Scaling target.
 
+import type { Why } from "../../api/reasons.ts";
+import { startedByForecast, withForecastNoted } from "./predictive.ts";
+import { nextChange, scheduleFindings, scheduleToSave, withEdits, withMissedRuns, withRaises } from "./scheduled.ts";
 import type { Evidence } from "../../api/audit.ts";
 import { localName, TAGS } from "../../api/names.ts";
 import type { Reading } from "../../api/observed.ts";
 import { known } from "../../api/observed.ts";
 import { fitInRecord } from "../../api/restore-record.ts";
 import type { OwnersCount } from "../../api/route.ts";
-import type { Discovery, Saved, Stop } from "../../api/state.ts";
+import type { Discovery, Saved, ServiceState, Stop } from "../../api/state.ts";
 import { attempt } from "../../aws/attempt.ts";
 import { hostsOccupied } from "../../aws/hosts.ts";
-import { describeScaling, scaledToZeroAt } from "../../aws/scaling.ts";
+import { type CountSet, describeScaling, lastScaling, scaledToZeroAt } from "../../aws/scaling.ts";
 import { describeService } from "../../aws/services.ts";
 import { wokenWith } from "../../cycle/dependencies.ts";
 import type { DecisionInput, Observation, ServiceInstance } from "../../cycle/input.ts";
@@ -39,6 +42,7 @@ declare module "../../cycle/input.ts" {
     hosts?: Reading<Record<string, number>>;
     /** When a scaling policy set the count to 0. */
     scaledToZero?: Reading<number | undefined>;
+    lastScaling?: Reading<CountSet | undefined>;
     /** Read apart from discovery, for a state that is unverified. */
     restoreRecord?: Reading<Discovery | undefined>;
   }
@@ -68,7 +72,7 @@ function save(service: ServiceInstance, input: DecisionInput): { saved: Saved; e
   if (!scaling) return { saved: common, evidence: { savedCount: desiredCount } };
   const { min, suspended } = scaling;
   return {
-    saved: { ...common, scaling: { min, suspended } },
+    saved: { ...common, scaling: { min, suspended }, ...scheduleToSave(service, input.now) },
     evidence: { savedCount: desiredCount, savedMinimum: min, savedScaling: describeSuspension(suspended) },
   };
 }
@@ -91,6 +95,12 @@ function changedByOthers({ seen }: ServiceInstance, stop: Stop, now: number): st
   return asEbbLeftIt ? undefined : "changed the scaling target";
 }
 
+function track(given: ServiceInstance, now: number): ServiceState {
+  const edited = (service: ServiceInstance): ServiceState => withEdits(service, given.state, now);
+  const updates = [withRestoreRecord, withHealth, withChanges, edited, withMissedRuns, withRaises, withForecastNoted];
+  return updates.reduce((state, update) => update({ ...given, state }, now), given.state);
+}
+
 async function read(io: ServiceIo): Promise<Observation> {
   const { access, state } = io;
   const [service, scaling, ownersCount, restoreRecord] = await Promise.all([
@@ -105,16 +115,14 @@ async function read(io: ServiceIo): Promise<Observation> {
 
 export const ecsService = {
   status,
-  preflight: ({ seen, state }: ServiceInstance, input: DecisionInput) =>
-    seen.service?.ok && seen.service.value ? serviceFindings(seen.service.value, state, input) : [],
+  preflight(service: ServiceInstance, input: DecisionInput): Why[] {
+    const ecs = known(service.seen.service);
+    return ecs ? [...serviceFindings(ecs, service.state, input), ...scheduleFindings(service, input.now)] : [];
+  },
   missingEvidence: ({ seen }: ServiceInstance) =>
     firstUnread({ service: seen.service, "scaling target": seen.scaling }) ??
     (seen.scaledToZero && firstUnread({ "scaling activities": seen.scaledToZero })),
-  track: (given: ServiceInstance, now: number) =>
-    [withRestoreRecord, withHealth, withChanges].reduce(
-      (state, update) => update({ ...given, state }, now),
-      given.state,
-    ),
+  track,
   readBeforeStop: ["hosts"] satisfies Wanted[],
   cannotSave: ({ state: { heldMinimum } }: ServiceInstance) =>
     heldMinimum && purposeOf(heldMinimum) !== "cover"
@@ -124,13 +132,15 @@ export const ecsService = {
   stop,
   restore: restoreCapacity,
   changedByOthers,
+  startedByAutoscaler: startedByForecast,
   stoppedByOwner,
   stoppedByAutoscaler,
   leftOver,
   raiseForCover,
   reconcile(service: ServiceInstance, input: DecisionInput): Step {
     const minimum = holdMinimum(service, input);
-    return { ...minimum, actions: [...(minimum.actions ?? []), ...restoreRecordActions(service, input.now)] };
+    const actions = [...(minimum.actions ?? []), ...restoreRecordActions(service, input.now)];
+    return { ...minimum, actions, requeue: minimum.requeue ?? nextChange(service, input.now) };
   },
 
   discover: discoverCapacity,
@@ -138,6 +148,7 @@ export const ecsService = {
   reads: {
     hosts: async ({ access, state }) => (state.discovery?.pools.length ? hostsOccupied(access.ecs, state) : {}),
     scaledToZero: ({ access, state }) => scaledToZeroAt(access.appScaling, state),
+    lastScaling: ({ access, state }) => lastScaling(access.appScaling, state),
   } satisfies Reads<ServiceIo>,
   actions: ECS_ACTIONS,
 };

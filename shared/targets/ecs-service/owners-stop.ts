@@ -6,13 +6,13 @@ import { MINUTE, SECOND } from "../../api/time.ts";
 import type { ServiceInstance } from "../../cycle/input.ts";
 import type { RestoreProgress } from "../../cycle/interfaces.ts";
 import { withPendingStop } from "../../cycle/pending-writes.ts";
-import type { Restoring } from "../../cycle/phases.ts";
+import { type Restoring, stopOf } from "../../cycle/phases.ts";
 import { stoppedByOthers } from "../../cycle/rules/changes.ts";
 import type { Ask } from "../../cycle/step.ts";
 import { ask } from "../../cycle/step.ts";
 import { STALE_READ_MS } from "../../cycle/timing.ts";
 import type { EcsAction } from "./actions.ts";
-import { countToRestore, isSwitchedOff, sameSettings, scalingToRestore } from "./scaling.ts";
+import { countToRestore, isSwitchedOff, sameSettings, scalingToRestore, scheduledMaximum } from "./scaling.ts";
 
 // A wake can start before CloudTrail has told of a stop. Past this, the service has been serving for too long to stop it.
 export const TRAIL_DELAY_MS = 2 * MINUTE;
@@ -24,11 +24,13 @@ function stopsCountFrom({ startedAt, seenUpAt = 0 }: Sleep): number {
   return Math.max(startedAt, seenUpAt - STALE_READ_MS);
 }
 
-/** The count is 0, and that is what its owner has asked for since the sleep began. */
+/** The count is 0, and that is what its owner, or their schedule, has asked for since the sleep began. */
 export function stoppedByOwner({ state, seen }: ServiceInstance, sleep: Sleep): boolean {
+  const scaling = known(seen.scaling);
+  const bySchedule = scheduledMaximum(stopOf(state)?.saved, scaling) === 0;
   return (
     known(seen.service)?.desiredCount === 0 &&
-    isSwitchedOff(known(seen.scaling), state.ownersCount, stopsCountFrom(sleep))
+    (bySchedule || isSwitchedOff(scaling, state.ownersCount, stopsCountFrom(sleep)))
   );
 }
 
@@ -66,7 +68,7 @@ function stopAgain({ state, seen }: ServiceInstance, restore: Restoring, now: nu
   const scaling = known(seen.scaling);
   const unrestored = minimumSetAt === undefined ? scalingToRestore(stop.saved, scaling) : undefined;
   const { min = 0, suspended } = unrestored ?? scaling ?? {};
-  const lowering: EcsAction[] = suspended ? [{ type: "setScaling", min: 0, suspended }] : [];
+  const lowering: EcsAction[] = suspended ? [{ type: "setScaling", min: 0, max: unrestored?.max, suspended }] : [];
   const cause = stoppedByOthers(state);
   // The owner may have changed the minimum since the sleep saved it.
   const before = stop.saved.scaling;
@@ -85,7 +87,7 @@ function resumeScaling({ state, seen }: ServiceInstance, restore: Restore, now: 
   const { stop, countSetAt, minimumSetAt } = restore;
   const scaling = known(seen.scaling);
   const saved = minimumSetAt === undefined ? scalingToRestore(stop.saved, scaling) : undefined;
-  const wanted = saved && scaling && { min: scaling.min, suspended: saved.suspended };
+  const wanted = saved && scaling && { ...saved, min: scaling.min };
   const actions: EcsAction[] = wanted && !sameSettings(wanted, scaling) ? [{ type: "setScaling", ...wanted }] : [];
   return {
     state: saved && scaling?.min === 0 ? owing(state, saved.min, now) : state,

@@ -1,12 +1,13 @@
 // A wake's work on the task count and the scaling target.
 
+import { withMissedRuns } from "./scheduled.ts";
 import type { ServiceView } from "../../api/observed.ts";
 import { known } from "../../api/observed.ts";
 import type { CycleIn, Restore, Saved } from "../../api/state.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import type { RestoreProgress } from "../../cycle/interfaces.ts";
 import { mayLand, withPending } from "../../cycle/pending-writes.ts";
-import type { Restoring } from "../../cycle/phases.ts";
+import { currentWake, type Restoring } from "../../cycle/phases.ts";
 import { SCALED_TO_ZERO, scaledToZero } from "../../cycle/rules/changes.ts";
 import { STALE_READ_MS } from "../../cycle/timing.ts";
 import type { EcsAction } from "./actions.ts";
@@ -87,10 +88,13 @@ function start(service: ServiceInstance, restore: Restore, input: DecisionInput)
 }
 
 export function restoreCapacity(
-  service: ServiceInstance,
-  wake: CycleIn<"Waking">,
+  given: ServiceInstance,
+  begun: CycleIn<"Waking">,
   input: DecisionInput,
 ): RestoreProgress {
+  // A repair starts from an older sleep, or from the restore record.
+  const service = { ...given, state: withMissedRuns(given, input.now) };
+  const wake = service.state === given.state ? begun : (currentWake(service.state) ?? begun);
   const stopped = keepStopped(service, wake, input.now);
   if (stopped) return stopped;
   const restore = nextStage(service, wake.restore, input.now);

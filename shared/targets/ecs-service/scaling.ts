@@ -8,11 +8,13 @@ export const DEREGISTRATION_SHOWS_MS = MINUTE;
 
 export const ALL_SUSPENDED: Suspension = { scaleIn: true, scaleOut: true, scheduled: true };
 
-export type ScalingSettings = NonNullable<Saved["scaling"]>;
+/** It has a maximum only where a missed scheduled action would have set one. */
+export type ScalingSettings = NonNullable<Saved["scaling"]> & { max?: number };
 
 export function sameSettings(one: ScalingSettings, other: ScalingSettings): boolean {
   const flags = ["scaleIn", "scaleOut", "scheduled"] as const;
-  return one.min === other.min && flags.every((flag) => one.suspended[flag] === other.suspended[flag]);
+  const sameMaximum = (one.max ?? other.max) === (other.max ?? one.max);
+  return one.min === other.min && sameMaximum && flags.every((flag) => one.suspended[flag] === other.suspended[flag]);
 }
 
 export function isSuspendedAtZero(scaling: ScalingSettings): boolean {
@@ -28,17 +30,26 @@ export function isSwitchedOff(
   return scaling?.max === 0 || (asked?.count === 0 && asked.at + SECOND > since);
 }
 
-/** The saved count, within a maximum that the owner may have lowered since. */
+/** The maximum that a missed scheduled action would have set, unless the owner has since set the range or resumed the schedule. */
+export function scheduledMaximum(saved: Saved | undefined, current: ScalingView | undefined): number | undefined {
+  const { max, maxBefore } = saved?.schedule ?? {};
+  const untouched = current?.suspended.scheduled && current.max === maxBefore && current.min <= (max ?? 0);
+  return untouched ? max : undefined;
+}
+
+/** The saved count, within a maximum that the owner or their schedule may have lowered since. */
 export function countToRestore(saved: Saved, scaling: ScalingView | undefined): number {
-  return Math.max(1, Math.min(saved.desiredCount, scaling?.max ?? saved.desiredCount));
+  return Math.max(1, Math.min(saved.desiredCount, scheduledMaximum(saved, scaling) ?? scaling?.max ?? saved.desiredCount));
 }
 
 /** Undoes only what is still as ebb left it, so a floor that the owner set meanwhile stays. */
 export function scalingToRestore(saved: Saved, current: ScalingView | undefined): ScalingSettings | undefined {
   if (!saved.scaling || !current) return undefined;
   const { min, suspended } = saved.scaling;
+  const max = scheduledMaximum(saved, current);
   const restored = {
-    min: current.min === 0 ? Math.min(min, current.max) : current.min,
+    min: current.min === 0 ? Math.min(min, max ?? current.max) : current.min,
+    ...(max !== undefined && { max }),
     suspended: {
       scaleIn: current.suspended.scaleIn && suspended.scaleIn,
       scaleOut: current.suspended.scaleOut && suspended.scaleOut,
@@ -54,8 +65,9 @@ export function restoreSteps(
   service: ServiceView,
   scaling: ScalingView | undefined,
 ): { count: number | undefined; scaling: ScalingSettings | undefined } {
+  const switchedOff = scheduledMaximum(saved, scaling) === 0;
   return {
-    count: service.desiredCount === 0 ? countToRestore(saved, scaling) : undefined,
+    count: service.desiredCount === 0 && !switchedOff ? countToRestore(saved, scaling) : undefined,
     scaling: scalingToRestore(saved, scaling),
   };
 }
