@@ -12,8 +12,8 @@ import {
 import type { ServiceName } from "../api/names.ts";
 import type { ScalingView } from "../api/observed.ts";
 import type { ScheduledAction, Span } from "../api/scheduled-scaling.ts";
-import { DAY, HOUR, SECOND } from "../api/time.ts";
 import type { Discovery, Suspension } from "../api/state.ts";
+import { DAY, HOUR, SECOND } from "../api/time.ts";
 import type { AppScaling } from "./apis.ts";
 import { allPages, inBatches } from "./paging.ts";
 import { required } from "./replies.ts";
@@ -117,7 +117,10 @@ export async function scalingPolicies(
 }
 
 /** By resource id, and for each in the order of their names. Without a name, it lists those of every service. */
-export async function listScheduledActions(api: AppScaling, name?: ServiceName): Promise<Map<string, ScheduledAction[]>> {
+export async function listScheduledActions(
+  api: AppScaling,
+  name?: ServiceName,
+): Promise<Map<string, ScheduledAction[]>> {
   const only = name && { ...TASK_COUNT, ResourceId: resourceId(name) };
   const all = await allPages(async (NextToken?: string) => {
     const page = await api.send(new DescribeScheduledActionsCommand({ ServiceNamespace: "ecs", ...only, NextToken }));
@@ -136,7 +139,10 @@ export async function listScheduledActions(api: AppScaling, name?: ServiceName):
       min: each.ScalableTargetAction?.MinCapacity,
       max: each.ScalableTargetAction?.MaxCapacity,
     };
-    found.set(id, [...(found.get(id) ?? []), action].sort((one, other) => (one.name < other.name ? -1 : 1)));
+    found.set(
+      id,
+      [...(found.get(id) ?? []), action].sort((one, other) => (one.name < other.name ? -1 : 1)),
+    );
   }
   return found;
 }

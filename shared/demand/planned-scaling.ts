@@ -5,7 +5,7 @@ import { type Why, why } from "../api/reasons.ts";
 import type { ScheduledRaise } from "../api/scheduled-scaling.ts";
 import { isoTime } from "../api/time.ts";
 import type { DecisionInput, ServiceInstance } from "../cycle/input.ts";
-import { plannedDemand, type Plan } from "./schedule.ts";
+import { type Plan, plannedDemand } from "./schedule.ts";
 import type { Source } from "./source.ts";
 
 function raising({ name, at, min }: ScheduledRaise): Why {

@@ -131,6 +131,8 @@ export const schedule: Source = {
   fields,
   ...plannedDemand((_service, { claim, now }) => {
     const opening = nextOpening(claim.spec.keepAwake, now);
-    return opening && { ...opening, cause: why("KeepAwake", `A keepAwake window holds it until ${isoTime(opening.to)}.`) };
+    return (
+      opening && { ...opening, cause: why("KeepAwake", `A keepAwake window holds it until ${isoTime(opening.to)}.`) }
+    );
   }),
 };

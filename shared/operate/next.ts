@@ -1,5 +1,4 @@
 import type { ClaimSpec } from "../api/claim.ts";
-import { awakeUntil } from "../demand/schedule-policy.ts";
 import { milliseconds } from "../api/duration.ts";
 import { isPreflightReason, type Reason } from "../api/reasons.ts";
 import type { ClaimRecord, ServiceState, Sleep } from "../api/state.ts";
@@ -7,6 +6,7 @@ import { isoTime } from "../api/time.ts";
 import { restoreOf } from "../cycle/phases.ts";
 import { plannedWake } from "../demand/requests/adaptive.ts";
 import { nextOpening } from "../demand/schedule.ts";
+import { awakeUntil } from "../demand/schedule-policy.ts";
 
 /** What ebb expects a service to do next. A request or a person can always change it. */
 export interface Next {
@@ -35,7 +35,9 @@ function afterSleep({ claim: { spec } }: ClaimRecord, state: ServiceState, sleep
     "ahead of expected demand": plannedWake(state),
     "for its window": nextOpening(spec.keepAwake, now)?.from,
     "for scheduled scaling": state.nextRaise?.at,
-    "for predictive scaling": state.startedByForecast ? state.discovery?.forecast?.find(({ to }) => to > now)?.from : undefined,
+    "for predictive scaling": state.startedByForecast
+      ? state.discovery?.forecast?.find(({ to }) => to > now)?.from
+      : undefined,
   }).flatMap(([plan, at]) => (at === undefined ? [] : { plan, at }));
   const [first] = plans.sort((one, other) => one.at - other.at);
   return first ? expecting(`${onDemand}, or ${first.plan}`, first.at, now) : { what: onDemand };
@@ -49,7 +51,9 @@ function afterAwake({ claim: { spec }, deleted }: ClaimRecord, state: ServiceSta
   if (spec.mode === "Paused") return { what: "stays awake until its mode changes" };
   if (isPreflightReason(why.reason)) return { what: "stays awake until that is fixed" };
   if (why.reason === "KeepAwake") return expecting("may sleep", nextOpening(spec.keepAwake, now)?.to, now);
-  const raise = [state.lastRaise, state.nextRaise].find((each) => each && each.at + milliseconds(spec.sleep.after) > now);
+  const raise = [state.lastRaise, state.nextRaise].find(
+    (each) => each && each.at + milliseconds(spec.sleep.after) > now,
+  );
   if (why.reason === "ScheduledScaling")
     return expecting("may sleep", raise && raise.at + milliseconds(spec.sleep.after), now);
   if (why.reason === "SleepBudget") return expecting("may sleep", state.budgetSlotAt, now);

@@ -1,8 +1,8 @@
-import { firstRun, type ScheduledAction } from "./scheduled-scaling.ts";
 import type { ScalingActivity } from "@aws-sdk/client-application-auto-scaling";
 import { HOUR, MINUTE, SECOND } from "./clock.ts";
 import type { Series } from "./metrics.ts";
 import type { Place } from "./place.ts";
+import { firstRun, type ScheduledAction } from "./scheduled-scaling.ts";
 import type { Service } from "./service.ts";
 
 const HIGH_MINUTES = 3;
@@ -102,7 +102,8 @@ export class ScalableTarget {
     if (!this.forecast)
       clock.every(HOUR, HOUR - BUFFER_MS, () => {
         const wanted = this.forecast?.get(clock.now() + BUFFER_MS) ?? 0;
-        if (wanted > this.service.desiredCount) this.scaleTo(wanted, "predictive scaling policy forecast was triggered");
+        if (wanted > this.service.desiredCount)
+          this.scaleTo(wanted, "predictive scaling policy forecast was triggered");
       });
     this.forecast ??= new Map();
     for (let hour = Math.ceil(clock.now() / HOUR) * HOUR; hour < until; hour += HOUR) this.forecast.set(hour, count);

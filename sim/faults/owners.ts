@@ -1,7 +1,7 @@
-import type { ScheduledAction } from "../cloud/scheduled-scaling.ts";
 import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { Rule } from "../cloud/elb.ts";
 import { deregister } from "../cloud/registered-targets.ts";
+import type { ScheduledAction } from "../cloud/scheduled-scaling.ts";
 import { Task } from "../cloud/task.ts";
 import {
   appRules,
@@ -79,7 +79,12 @@ export class Owner {
     if ((min ?? Math.min(...history.minimums)) > max) return;
     history.maximum = max;
     if (max === 0) {
-      Object.assign(history, { switchedOff: { plain: false }, stopped: undefined, scaledToZero: false, exposedAt: now });
+      Object.assign(history, {
+        switchedOff: { plain: false },
+        stopped: undefined,
+        scaledToZero: false,
+        exposedAt: now,
+      });
     }
     if (min === undefined) return;
     if (skipped && service.desiredCount === 0 && min > Math.max(...history.minimums)) history.raiseMissedAt = now;

@@ -1,4 +1,3 @@
-import { isDenial } from "../../aws/failures.ts";
 import { claimId } from "../../api/claim.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import { groupPool, POOL_MARKS } from "../../api/names.ts";
@@ -7,6 +6,7 @@ import type { Why } from "../../api/reasons.ts";
 import { why } from "../../api/reasons.ts";
 import { RESTORE_PATH } from "../../api/restore-record.ts";
 import type { Discovery } from "../../api/state.ts";
+import { isDenial } from "../../aws/failures.ts";
 import { describeGroup } from "../../aws/groups.ts";
 import { describeProviders, exposedHost } from "../../aws/hosts.ts";
 import { clusterGroups, hostInUse } from "../../aws/launch-type.ts";

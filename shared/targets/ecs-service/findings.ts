@@ -12,7 +12,9 @@ export function serviceFindings(service: ServiceView, state: ServiceState, { cla
   const unsupported = (message: string): Why => why("UnsupportedService", message);
   // With no caller known, Service Connect's metrics may just be missing. A new environment has none, but wakes as a whole.
   const counted = callersOf(state).length > 0 || claim.spec.environment ? SERVICE_CONNECT : undefined;
-  const ingress = allowsUncountedCallers(claim.spec) ? undefined : service.otherIngress.find((each) => each !== counted);
+  const ingress = allowsUncountedCallers(claim.spec)
+    ? undefined
+    : service.otherIngress.find((each) => each !== counted);
   return [
     service.daemon ? unsupported("A daemon service has no task count to set. Remove it from the claim.") : undefined,
     service.controller === "EXTERNAL"

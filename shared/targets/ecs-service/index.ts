@@ -1,12 +1,10 @@
 // An ECS service, with its Application Auto Scaling target.
 
-import type { Why } from "../../api/reasons.ts";
-import { startedByForecast, withForecastNoted } from "./predictive.ts";
-import { nextChange, scheduleFindings, scheduleToSave, withEdits, withMissedRuns, withRaises } from "./scheduled.ts";
 import type { Evidence } from "../../api/audit.ts";
 import { localName, TAGS } from "../../api/names.ts";
 import type { Reading } from "../../api/observed.ts";
 import { known } from "../../api/observed.ts";
+import type { Why } from "../../api/reasons.ts";
 import { fitInRecord } from "../../api/restore-record.ts";
 import type { OwnersCount } from "../../api/route.ts";
 import type { Discovery, Saved, ServiceState, Stop } from "../../api/state.ts";
@@ -29,10 +27,12 @@ import { discoverCapacity } from "./discover.ts";
 import { serviceFindings } from "./findings.ts";
 import { holdMinimum, raiseForCover } from "./minimum.ts";
 import { stoppedByOwner } from "./owners-stop.ts";
+import { startedByForecast, withForecastNoted } from "./predictive.ts";
 import { restoreCapacity } from "./restore.ts";
 import { rereadRestoreRecord, restoreRecordActions } from "./restore-record.ts";
 import { stoppedByAutoscaler } from "./scaled-to-zero.ts";
 import { describeSuspension, isSuspendedAtZero, sameSettings } from "./scaling.ts";
+import { nextChange, scheduleFindings, scheduleToSave, withEdits, withMissedRuns, withRaises } from "./scheduled.ts";
 import { leftOver, withRestoreRecord } from "./stale-state.ts";
 
 declare module "../../cycle/input.ts" {

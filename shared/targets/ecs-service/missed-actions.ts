@@ -63,7 +63,12 @@ export function savedRange(saved: Saved, current: ScalingView): Range | undefine
 }
 
 /** The last run of each action that `saved` does not yet account for, in order. */
-export function missedRuns(saved: Saved, current: ScalingView, actions: readonly ScheduledAction[], now: number): Run[] {
+export function missedRuns(
+  saved: Saved,
+  current: ScalingView,
+  actions: readonly ScheduledAction[],
+  now: number,
+): Run[] {
   const range = savedRange(saved, current);
   const missed = (action: ScheduledAction): number | undefined => {
     const at = lastRun(action, now + earlyMs(action));

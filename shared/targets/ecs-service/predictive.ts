@@ -18,7 +18,10 @@ export function startedByForecast(service: ServiceInstance): WakeCause | Ask | u
   const last = known(seen.lastScaling);
   if (last?.count !== count || last.at < stop.at || scaling.min > 0) return undefined;
   const message = `Its predictive scaling policy set the task count to ${count}.`;
-  return { ...why("PredictiveScaling", `${message} From now on it is awake whenever that policy wants tasks.`), planned: true };
+  return {
+    ...why("PredictiveScaling", `${message} From now on it is awake whenever that policy wants tasks.`),
+    planned: true,
+  };
 }
 
 export function withForecastNoted(service: ServiceInstance): ServiceState {

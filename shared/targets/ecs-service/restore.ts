@@ -1,6 +1,5 @@
 // A wake's work on the task count and the scaling target.
 
-import { withMissedRuns } from "./scheduled.ts";
 import type { ServiceView } from "../../api/observed.ts";
 import { known } from "../../api/observed.ts";
 import type { CycleIn, Restore, Saved } from "../../api/state.ts";
@@ -13,6 +12,7 @@ import { STALE_READ_MS } from "../../cycle/timing.ts";
 import type { EcsAction } from "./actions.ts";
 import { keepStopped } from "./owners-stop.ts";
 import { DEREGISTRATION_SHOWS_MS, isSuspendedAtZero, restoreSteps, scalingToRestore } from "./scaling.ts";
+import { withMissedRuns } from "./scheduled.ts";
 
 /** What to put back. Once the scaling has been restored, a minimum of 0 is the owner's, unless a late stop has landed. */
 function owed({ seen }: ServiceInstance, { is, stop: { saved }, minimumSetAt }: Restoring): Saved {

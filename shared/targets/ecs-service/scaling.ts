@@ -39,7 +39,10 @@ export function scheduledMaximum(saved: Saved | undefined, current: ScalingView 
 
 /** The saved count, within a maximum that the owner or their schedule may have lowered since. */
 export function countToRestore(saved: Saved, scaling: ScalingView | undefined): number {
-  return Math.max(1, Math.min(saved.desiredCount, scheduledMaximum(saved, scaling) ?? scaling?.max ?? saved.desiredCount));
+  return Math.max(
+    1,
+    Math.min(saved.desiredCount, scheduledMaximum(saved, scaling) ?? scaling?.max ?? saved.desiredCount),
+  );
 }
 
 /** Undoes only what is still as ebb left it, so a floor that the owner set meanwhile stays. */

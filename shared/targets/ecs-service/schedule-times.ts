@@ -8,7 +8,7 @@ import { DAY, HOUR, MINUTE } from "../../api/time.ts";
 const NEVER = Number.POSITIVE_INFINITY;
 const UNITS: Record<string, number> = { minute: MINUTE, hour: HOUR, day: DAY };
 // The first and last values of the minute, hour, day and month fields.
-const FIELD_RANGES = ["0 59", "0 23", "1 31", "1 12"].map((range) => range.split(" "));
+const FIELD_RANGES = ["0-59", "0-23", "1-31", "1-12"].map((range) => range.split("-"));
 const MOST_REMEMBERED = 10_000;
 
 /** The last time up to some moment, and the first after it. Each is infinite if there is none. */
@@ -29,13 +29,14 @@ function cronerPattern(fields: string): string {
   return `0 ${adapted.join(" ")}`;
 }
 
-// A search in a time zone takes a millisecond or more, and each pass asks several times.
-const cronRuns = new Map<string, Runs>();
+// A search in a time zone takes a millisecond or more, and each pass asks several times: about now, a start and an end.
+const cronRuns = new Map<string, Runs[]>();
 
 function ofCron(fields: string, timezone: string, moment: number): Runs {
   const key = `${fields} ${timezone}`;
-  const known = cronRuns.get(key);
-  if (known && known.last <= moment && moment < known.next) return known;
+  const recent = cronRuns.get(key) ?? [];
+  const known = recent.find(({ last, next }) => last <= moment && moment < next);
+  if (known) return known;
   const options = { timezone, mode: "7-part", alternativeWeekdays: true, sloppyRanges: true } as const;
   const cron = new Cron(cronerPattern(fields), options);
   const runs = {
@@ -43,7 +44,7 @@ function ofCron(fields: string, timezone: string, moment: number): Runs {
     next: cron.nextRun(new Date(moment))?.getTime() ?? NEVER,
   };
   if (cronRuns.size >= MOST_REMEMBERED) cronRuns.clear();
-  cronRuns.set(key, runs);
+  cronRuns.set(key, [runs, ...recent.slice(0, 3)]);
   return runs;
 }
 

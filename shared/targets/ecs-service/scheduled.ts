@@ -47,7 +47,9 @@ function ownersRange(state: ServiceState, scaling: ScalingView): Range | undefin
 }
 
 function raisesIn(runs: readonly Run[]): ScheduledRaise[] {
-  return runs.flatMap(({ action: { name }, at, before, after: { min } }) => (min > before.min ? { name, at, min } : []));
+  return runs.flatMap(({ action: { name }, at, before, after: { min } }) =>
+    min > before.min ? { name, at, min } : [],
+  );
 }
 
 function caughtUp({ state, seen }: ServiceInstance, actions: readonly ScheduledAction[], now: number): ServiceState {
@@ -87,11 +89,15 @@ function coming({ state, seen }: ServiceInstance, now: number): Run[] {
 /** Once an action has run, the minimum no longer shows that it was a raise, so each is noted beforehand. */
 export function withRaises(service: ServiceInstance, now: number): ServiceState {
   const { state, seen } = service;
-  const { nextRaise: noted } = state;
+  const { nextRaise: noted, heldMinimum: held } = state;
   if (!seen.scaling?.ok || (!noted && actionsOf(state).length === 0)) return state;
+  const nextRaise = raisesIn(coming(service, now))[0];
   const action = actionsOf(state).find(({ name }) => name === noted?.name);
-  const lastRaise = noted && action && noted.at <= now + earlyMs(action) ? noted : state.lastRaise;
-  return { ...state, lastRaise, nextRaise: raisesIn(coming(service, now))[0] };
+  const inForce = seen.scaling.value && ownersRange(state, seen.scaling.value);
+  if (!noted || !action || !inForce || now + earlyMs(action) < noted.at) return { ...state, nextRaise };
+  // A minimum that ebb holds at that same value is the owner's from now on, though no read can show it.
+  const heldMinimum = held?.to === noted.min ? { ...held, from: noted.min } : held;
+  return { ...state, heldMinimum, lastRaise: noted, nextRaise };
 }
 
 /** When the restore record will next be out of date. */
