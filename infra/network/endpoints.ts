@@ -18,6 +18,7 @@ const PULL_IMAGES = [
 const WAKER_CALLS: Record<string, string[]> = {
   "application-autoscaling": [
     "application-autoscaling:DescribeScalableTargets",
+    "application-autoscaling:DescribeScheduledActions",
     "application-autoscaling:RegisterScalableTarget",
   ],
   ec2: ["ec2:DescribeInstances"],

@@ -39,6 +39,7 @@ const RESTORE_READS = [
   "ecs:ListTagsForResource",
   "autoscaling:DescribeAutoScalingGroups",
   "application-autoscaling:DescribeScalableTargets",
+  "application-autoscaling:DescribeScheduledActions",
   "elasticloadbalancing:DescribeListeners",
   "elasticloadbalancing:DescribeRules",
   "elasticloadbalancing:DescribeTags",

@@ -20,6 +20,7 @@ const READS = [
   "ecs:ListTagsForResource",
   "autoscaling:DescribeAutoScalingGroups",
   "application-autoscaling:DescribeScalableTargets",
+  "application-autoscaling:DescribeScheduledActions",
   "elasticloadbalancing:DescribeListeners",
   "elasticloadbalancing:DescribeRules",
   "elasticloadbalancing:DescribeTags",

@@ -47,6 +47,7 @@ const READS = [
   "ecs:DescribeServices",
   "ecs:ListTagsForResource",
   "application-autoscaling:DescribeScalableTargets",
+  "application-autoscaling:DescribeScheduledActions",
   "elasticloadbalancing:DescribeTargetHealth",
   "ec2:DescribeInstances",
 ];

@@ -80,9 +80,11 @@ export const commonFields = z.strictObject({
   sleep: z
     .strictObject({
       policy: z
-        .enum(["Fixed", "Adaptive"])
+        .enum(["Fixed", "Adaptive", "Schedule"])
         .default("Fixed")
-        .describe("Fixed sleeps after a set time; Adaptive learns when."),
+        .describe(
+          "Fixed sleeps after a set time; Adaptive learns when. Schedule sleeps outside `keepAwake` whatever the traffic, and needs no load balancer. It cuts open connections and ignores callers that have no claim. A request at its waker wakes it for `sleep.after`; queues, alarms, deployments and claimed callers count as ever.",
+        ),
       after: durationBetween("1m", "7d")
         .default("30m")
         .describe(
@@ -103,7 +105,9 @@ export const commonFields = z.strictObject({
       cutConnections: z
         .boolean()
         .optional()
-        .describe("Sleep although WebSockets or streams may be open. They are cut when the tasks have drained."),
+        .describe(
+          "Sleep although WebSockets or streams may be open. They are cut when the tasks have drained. It is on by default only under the Schedule policy.",
+        ),
     })
     .prefault({}),
   spill: z
@@ -185,6 +189,11 @@ export function dependencyIds(claim: CapacityClaim): string[] {
 /** `namespace/environment`. */
 export function environmentId({ metadata, spec }: CapacityClaim): string | undefined {
   return spec.environment && `${metadata.namespace}/${spec.environment}`;
+}
+
+/** Whether the service may sleep although it can be called where ebb sees no requests. */
+export function allowsUncountedCallers(spec: ClaimSpec): boolean {
+  return spec.albIsOnlyDemand || spec.sleep.policy === "Schedule";
 }
 
 export function warmFloor(spec: ClaimSpec): number {

@@ -10,10 +10,11 @@ const PREFLIGHT = {
   TagMissing:
     "The service, its scalable target, its target group or listener, or its Auto Scaling group is not opted in. `ebb doctor` prints the command that tags it.",
   SpokeOutdated:
-    "The spoke's role may not use the restore record in Parameter Store. Deploy the spoke's stack from the hub's release.",
-  UnsupportedService: "The service is a daemon, or has an external deployment controller. Remove it from the claim.",
+    "The spoke's role may not use the restore record in Parameter Store, or read scheduled scaling. Deploy the spoke's stack from the hub's release.",
+  UnsupportedService:
+    "The service is a daemon, or has an external deployment controller. Remove it from the claim. Or ebb cannot read the expression of one of its scheduled actions.",
   NoLoadBalancer:
-    "No load balancer that ebb.yaml lists sends the service traffic. Add its load balancer to the spoke. A service that has none needs `queues`, a caller or an `environment` to wake it.",
+    "No load balancer that ebb.yaml lists sends the service traffic. Add its load balancer to the spoke. A service that has none needs `queues`, a caller or an `environment` to wake it, or else `sleep.policy: Schedule`.",
   QueueNotFound: "A queue in `queues` is not in the spoke's account and region, or its policy shuts ebb out.",
   UncountedCallers:
     "The service can be called without passing the load balancer. ebb has seen no caller through Service Connect, and cannot see other kinds. Name the service in its callers' `dependsOn`. If that covers them all, or there are none, set `albIsOnlyDemand`.",
@@ -40,7 +41,8 @@ const STAYS_AWAKE = {
     "Something could not be read, or was incomplete. This also ends a sleep. If it lasts, read the message and run `ebb doctor`.",
   NotHealthy:
     "No target is healthy, so a lack of requests proves nothing. The claim is not `Ready`, at once or after 10 minutes of a start or a deployment. Repair the service.",
-  StoppedByOthers: "Somebody set the task count or the scaling maximum to 0. Nothing starts the service until you do.",
+  StoppedByOthers:
+    "Somebody, or a scheduled action, set the task count or the scaling maximum to 0. Nothing starts the service until you or your schedule do.",
   WarmFloor: "Without it, fewer spokes would be serving than `minWarmSpokes`. This also ends a sleep.",
   Covering: "It serves the requests of a sleeping spoke.",
   StandingBy: "It is an awake spoke's first choice to spill to, and has no warm spoke to spill to itself.",
@@ -60,6 +62,7 @@ const SLEEPS = {
   Idle: "No request or message came in all of `sleep.after`.",
   LightTraffic: "Its traffic is light enough to spill to another spoke.",
   Unlikely: "The Adaptive policy expects no request soon.",
+  OutsideSchedule: "Its policy is Schedule, and no `keepAwake` window is open.",
   ScaledToZero: "Its own autoscaler stopped its last task. This sleep is not counted as a saving.",
   Settled: "The waker has been in front for long enough, so the tasks may stop.",
   TasksStopped: "Its last task has stopped.",
@@ -72,6 +75,10 @@ const WAKES = {
     "The waker was missing or unhealthy in front of it. Check that the load balancer's security group may reach the waker's. If the waker had joined the service's target group, the next week's sleeps use a copied rule.",
   CoverFailed: "The spoke that took its requests no longer can.",
   KeepAwake: "A `keepAwake` window is open, or soon will be.",
+  ScheduledScaling:
+    "One of its scheduled actions is about to raise its scaling minimum, or did so less than `sleep.after` ago.",
+  PredictiveScaling:
+    "Its predictive scaling policy has started it during a sleep, so it is now awake whenever that policy forecasts tasks. To let it sleep then, set the policy's mode to `ForecastOnly`.",
   Expected: "The Adaptive policy expects a request soon.",
   Overridden: "An operator ran `ebb wake` or `ebb pause`. `ebb resume` ends that.",
   Busy: "A `busyWhen` alarm is in ALARM.",

@@ -4,6 +4,7 @@
 import * as z from "zod";
 import type { ServiceName } from "./names.ts";
 import type { Raise } from "./restore-tags.ts";
+import { savedScheduleSchema } from "./scheduled-scaling.ts";
 import type { Saved } from "./state.ts";
 
 export interface RestoreRecord {
@@ -35,6 +36,7 @@ const savedSchema = z.object({
       suspended: z.object({ scaleIn: z.boolean(), scaleOut: z.boolean(), scheduled: z.boolean() }),
     })
     .optional(),
+  schedule: savedScheduleSchema.optional(),
   wakesWith: z.array(z.string()).optional(),
 });
 const minimumSchema = z.object({ claim: z.string(), from: z.int(), to: z.int(), via: z.array(z.int()).optional() });

@@ -17,6 +17,7 @@ export const restoreRequestSchema = z.object({
   scaling: z
     .object({
       min: z.int().min(0),
+      max: z.int().min(0).optional(),
       suspended: z.object({ scaleIn: z.boolean(), scaleOut: z.boolean(), scheduled: z.boolean() }),
     })
     .optional(),

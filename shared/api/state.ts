@@ -5,6 +5,7 @@ import { leaderRecordSchema } from "./leader-record.ts";
 import { overrideSchema } from "./override.ts";
 import { whySchema } from "./reasons.ts";
 import { groupSettingsSchema, ownersCountSchema, routeSchema } from "./route.ts";
+import { plannedScalingFields, savedScheduleSchema, scalingStateFields } from "./scheduled-scaling.ts";
 
 const time = z.number();
 
@@ -14,6 +15,7 @@ const suspensionSchema = z.object({ scaleIn: z.boolean(), scaleOut: z.boolean(),
 const savedSchema = z.object({
   desiredCount: z.int(),
   scaling: z.object({ min: z.int(), suspended: suspensionSchema }).optional(),
+  schedule: savedScheduleSchema.optional(),
   /** The hosts that the tasks occupied, by capacity provider. */
   hosts: z.record(z.string(), z.int()),
   /** The services, as `cluster/service`, that its spoke starts with it if the hub does not answer. */
@@ -150,6 +152,7 @@ const discoverySchema = z.object({
   /** Those whose group has one of ebb's own tags. */
   raisedPools: z.array(z.string()).optional(),
   scalingGoal: z.object({ metric: z.enum(["requests", "cpu"]), perTask: z.number() }).optional(),
+  ...plannedScalingFields,
   quotas: z.object({ rules: z.int(), targetGroups: z.int() }),
   /** Its containers have a health check. It is read only for a service with no target group. */
   healthChecked: z.boolean().optional(),
@@ -187,6 +190,8 @@ const serviceStateSchema = z.object({
   // Demand.
   /** The latest of when it was claimed, the waker's last report and the last wake. */
   lastDemandAt: time,
+  /** For the Schedule policy: the same, less the wakes whose cause holds the service awake by itself. */
+  wantedAt: time.optional(),
   /** The last read of billed metrics that allowed no sleep, and when another read could. */
   trafficCheck: z.object({ at: time, dueAt: time, why: whySchema }).optional(),
   /** It is awake only for the rest of its environment, or for its turn to sleep. */
@@ -207,6 +212,7 @@ const serviceStateSchema = z.object({
   /** When the service's own autoscaler last took it to zero. */
   emptiedAt: time.optional(),
   heldMinimum: heldMinimumSchema.optional(),
+  ...scalingStateFields,
 
   // The front.
   /** When the waker was last missing or unhealthy in the service's own group. Later sleeps use a copied rule. */

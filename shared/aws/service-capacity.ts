@@ -9,5 +9,5 @@ export async function setCapacity(
   { count, scaling, ...name }: RestoreRequest,
 ): Promise<void> {
   if (count !== undefined) await setDesiredCount(ecs, name, count);
-  if (scaling) await setScaling(appScaling, name, scaling.min, scaling.suspended);
+  if (scaling) await setScaling(appScaling, name, scaling.min, scaling.suspended, scaling.max);
 }

@@ -5,7 +5,7 @@ import type { Evidence } from "../api/audit.ts";
 import type { Why } from "../api/reasons.ts";
 import type { CycleIn, Restore, Saved, ServiceState, Sleep, Stop } from "../api/state.ts";
 import type { DecisionInput, Observation, ServiceInstance } from "./input.ts";
-import type { Action, Ask, Blocker, Cause, Requeue, Step, Wanted } from "./step.ts";
+import type { Action, Ask, Blocker, Cause, Requeue, Step, WakeCause, Wanted } from "./step.ts";
 
 /** A service sleeps when every source is idle, and wakes when any is active. `unknown` only blocks a sleep. */
 export type Demand = ({ is: "active" | "unknown" } & Blocker) | Idle;
@@ -133,6 +133,8 @@ export interface Target extends Checked {
   restore(service: ServiceInstance, wake: CycleIn<"Waking">, input: DecisionInput): RestoreProgress;
   /** What somebody else has done to it since it was stopped, as words that follow "Somebody else". */
   changedByOthers(service: ServiceInstance, stop: Stop, now: number): string | undefined;
+  /** Whether that change was its own autoscaler's, which no suspension held back. */
+  startedByAutoscaler(service: ServiceInstance): WakeCause | Ask | undefined;
   /** Whether its owner has stopped it during that sleep. */
   stoppedByOwner(service: ServiceInstance, sleep: Sleep): boolean;
   /** The stop to undo, if its own autoscaler has emptied it. */

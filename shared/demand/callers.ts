@@ -22,7 +22,9 @@ declare module "../cycle/input.ts" {
   }
 }
 
-function unclaimedCallers({ state }: ServiceInstance, { dependents }: DecisionInput): ServiceName[] {
+function unclaimedCallers({ state }: ServiceInstance, { claim, dependents }: DecisionInput): ServiceName[] {
+  // Such a caller never sleeps, so it would keep the service up outside its windows for ever.
+  if (claim.spec.sleep.policy === "Schedule") return [];
   const claimed = servicesOf(dependents).filter((each) => each.state.name === state.name);
   return callersOf(state).filter((caller) => !claimed.some((each) => localName(each.state) === localName(caller)));
 }

@@ -9,6 +9,7 @@ import type { ServiceInstance } from "../cycle/input.ts";
 import type { Demand } from "../cycle/interfaces.ts";
 import { IDLE } from "../cycle/interfaces.ts";
 import { LAG_MINUTES, totals } from "./requests/rates.ts";
+import { ignoresConnections } from "./schedule-policy.ts";
 import type { Source } from "./source.ts";
 
 const RECHECK_MS = 5 * MINUTE;
@@ -56,7 +57,7 @@ export const connections: Source = {
   evaluate(service, { claim, now }) {
     const { belowConnections: limit, cutConnections } = claim.spec.sleep;
     const traffic = known(service.seen.traffic);
-    if (!traffic?.direct.length) return IDLE;
+    if (!traffic?.direct.length || ignoresConnections(claim.spec)) return IDLE;
     const peak = Math.max(0, ...traffic.connections.active.slice(-MINUTES_JUDGED));
     if (limit !== undefined) {
       const message = `The load balancer has at least ${limit} open connections (sleep.belowConnections).`;

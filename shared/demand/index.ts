@@ -5,9 +5,11 @@ import { busyAlarms } from "./busy-alarms.ts";
 import { callers } from "./callers.ts";
 import { connections } from "./connections.ts";
 import { environment } from "./environment.ts";
+import { plannedScaling } from "./planned-scaling.ts";
 import { queues } from "./queues/index.ts";
 import { requests } from "./requests/index.ts";
 import { schedule } from "./schedule.ts";
+import { onlyWhileAsleep, schedulePolicy } from "./schedule-policy.ts";
 import type { Source } from "./source.ts";
 import { wakerReports } from "./waker-reports.ts";
 
@@ -17,6 +19,10 @@ export const DEMAND_SOURCES: readonly Source[] = [
   wakerReports,
   // A keepAwake window is open.
   schedule,
+  // Under the Schedule policy, a request has woken it lately.
+  schedulePolicy,
+  // A scheduled action raises its minimum, or predictive scaling wants tasks.
+  plannedScaling,
   // A busyWhen alarm fires.
   busyAlarms,
   // A service that calls this one is up.
@@ -24,7 +30,7 @@ export const DEMAND_SOURCES: readonly Source[] = [
   // A queue has a message, or has had one lately.
   queues,
   // The load balancer has counted requests, or the Adaptive policy expects some.
-  requests,
+  onlyWhileAsleep(requests),
   // A WebSocket, a stream or a long request is open, or may be.
   connections,
   // Another service of its environment is in use. This one must come last.

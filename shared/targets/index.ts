@@ -8,6 +8,7 @@ import { ecsService } from "./ecs-service/index.ts";
 export interface TargetKind extends Target {
   discover(
     request: DiscoveryRequest,
+    now: number,
   ): Promise<Pick<Discovery, "pools" | "raisedPools" | "scalingGoal" | "restoreRecord" | "healthChecked" | "findings">>;
   /** What every pass reads first. It is all that a wake needs. */
   read(io: ServiceIo): Promise<Observation>;

@@ -14,6 +14,7 @@ import { readRestoreParameters } from "../aws/restore-parameters.ts";
 import { describeScaling } from "../aws/scaling.ts";
 import { setCapacity } from "../aws/service-capacity.ts";
 import { describeService } from "../aws/services.ts";
+import { withMissedActions } from "../targets/ecs-service/missed-actions.ts";
 import { isSuspendedAtZero, isSwitchedOff, restoreSteps } from "../targets/ecs-service/scaling.ts";
 import type { WakerContext } from "./context.ts";
 
@@ -55,8 +56,12 @@ async function restoreService(
   if (service.desiredCount > 0 && !(scaling && isSuspendedAtZero(scaling))) return false;
   const saved = await readSaved(apis, route);
   if (!saved) return false;
-  const steps = saved === "unreadable" ? undefined : restoreSteps(saved, service, scaling);
-  if (service.desiredCount > 0 && !steps?.scaling) return false;
+  const target = { cluster: route.cluster, service: route.service, scaling };
+  const steps =
+    saved === "unreadable"
+      ? undefined
+      : restoreSteps(await withMissedActions(apis.appScaling, target, saved, clock.now()), service, scaling);
+  if ((service.desiredCount > 0 && !steps?.scaling) || steps?.scaling?.max === 0) return false;
 
   const desiredCount = steps?.count ?? service.desiredCount;
   telemetry.warn("The hub has not answered, so the spoke wakes the service.", { claim: route.claim, desiredCount });

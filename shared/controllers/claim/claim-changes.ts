@@ -44,7 +44,9 @@ function noteOf({ claim, deleted }: Change, before: ClaimRecord | undefined): Au
       from,
       ...why("Released", "The claim was deleted; its services will be left awake."),
     };
-  const when = sleep.policy === "Adaptive" ? "when demand is unlikely" : `after ${sleep.after}`;
+  const when = { Fixed: `after ${sleep.after}`, Adaptive: "when demand is unlikely", Schedule: "outside keepAwake" }[
+    sleep.policy
+  ];
   const message = `${mode} mode in ${spokes.map((spoke) => spoke.name).join(", ")}, sleeping ${when}.`;
   const { generation } = claim.metadata;
   return {

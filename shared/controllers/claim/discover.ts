@@ -32,7 +32,7 @@ export async function discover(
   const reader = spokeReader(request.apis);
   const [routing, capacity, demand] = await Promise.all([
     front.discover(request),
-    target.discover(request),
+    target.discover(request, now),
     Promise.all(DEMAND_SOURCES.flatMap((source) => source.discover?.(reader, request) ?? [])),
   ]);
   const findings = [routing, capacity, ...demand].flatMap((part) => part.findings ?? []);

@@ -19,6 +19,7 @@ import { poolNeedsUndo } from "../pool/decide.ts";
 import { scheduleQueuePolls } from "../queue-poll/schedule.ts";
 import type { Hub } from "../runtime/hub.ts";
 import { enqueue, type PoolWork, recordKeyOf, SWEEP, type Work } from "../runtime/work.ts";
+import { rescheduled } from "./schedules.ts";
 import { type Member, readSnapshots } from "./snapshot.ts";
 import { sweepStrays } from "./strays.ts";
 import { sweepWaker } from "./waker.ts";
@@ -43,7 +44,11 @@ function isWaiting({ record, state }: Member, now: number): boolean {
 
 async function changedIn(hub: Hub, spoke: SpokeConfig, members: Member[]): Promise<Findings> {
   try {
-    const snapshotOf = await readSnapshots(hub.access(spoke), members);
+    const apis = hub.access(spoke);
+    const [snapshotOf, outdated] = await Promise.all([
+      readSnapshots(apis, members),
+      rescheduled(apis.appScaling, members),
+    ]);
     const works: Work[] = [];
     const counts = { services: 0, quiet: 0 };
     for (const member of members) {
@@ -55,8 +60,10 @@ async function changedIn(hub: Hub, spoke: SpokeConfig, members: Member[]): Promi
         ownAlarms(claim, state, wakes).some((name) => seen.alarms.get(name)?.firing);
       counts.services++;
       if (firing(false) || currentSleep(state)) counts.quiet++;
-      if (isWaiting(member, hub.clock.now()) || fingerprint(record, state, seen) === state.fingerprint) continue;
-      works.push({ ...FULL_PASS, claim, urgent: firing(true) ? spoke.name : undefined });
+      const resurvey = outdated.includes(state) || undefined;
+      if (!resurvey && fingerprint(record, state, seen) === state.fingerprint) continue;
+      if (isWaiting(member, hub.clock.now())) continue;
+      works.push({ ...FULL_PASS, claim, resurvey, urgent: firing(true) ? spoke.name : undefined });
     }
     // A count of part of a spoke would look like a change from its baseline.
     return { works, counts: counts.services === members.length ? counts : undefined };

@@ -10,7 +10,7 @@ import type { DecisionInput, ServiceInstance } from "../input.ts";
 import { revisionOf } from "../input.ts";
 import type { TargetStatus } from "../interfaces.ts";
 import { mayLandUnanswered, unansweredStop } from "../pending-writes.ts";
-import { activeStop, dryRunOf } from "../phases.ts";
+import { activeStop, dryRunOf, stopOf } from "../phases.ts";
 import type { Ask, Blocker, Cause, WakeCause } from "../step.ts";
 import { ask, sweepAfter, withTimer } from "../step.ts";
 import { isEnforced } from "./management.ts";
@@ -28,7 +28,10 @@ export function isAtZero(service: ServiceInstance): boolean {
   return (statusOf(service)?.capacity ?? "up") !== "up";
 }
 
-export function stoppedByOthers({ ownersCount }: ServiceState): Why {
+export function stoppedByOthers(state: ServiceState): Why {
+  const { ownersCount } = state;
+  if (stopOf(state)?.saved.schedule?.max === 0)
+    return why("StoppedByOthers", "A scheduled action sets its scaling maximum to 0; ebb leaves it so.");
   const who = ownersCount?.count === 0 ? `${ownersCount.by}, at ${isoTime(ownersCount.at)},` : "Somebody else";
   return why("StoppedByOthers", `${who} set its task count to 0; ebb leaves it so.`);
 }
@@ -60,7 +63,9 @@ export function capacityChanged(
   const change = stop && service.target.changedByOthers(service, stop, now);
   if (!change) return undefined;
   const byOwner = { ...why("ChangedByOthers", `Somebody else ${change}; ebb keeps their change.`), byOwner: true };
-  return ask(service, "selfWake") ?? selfWakeDuring(service, sleep) ?? byOwner;
+  return (
+    ask(service, "selfWake") ?? selfWakeDuring(service, sleep) ?? service.target.startedByAutoscaler(service) ?? byOwner
+  );
 }
 
 export function newDeployment(service: ServiceInstance, _input: DecisionInput, sleep: Sleep): WakeCause | undefined {

@@ -1,4 +1,4 @@
-import { claimId } from "../../api/claim.ts";
+import { allowsUncountedCallers, claimId } from "../../api/claim.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import { recordInTags } from "../../api/format-1-tags.ts";
 import { elbName, WAKER_PORTS } from "../../api/names.ts";
@@ -64,7 +64,7 @@ async function findBinding(
     !(await listLoadBalancers(apis.elb)).find((each) => each.arn === loadBalancerArn)?.securityGroups.length;
   const cannotJoin = whyCannotJoin(group, settings, tags.get(arn) ?? {}, fromAnywhere);
   const misplaced = placeProblem(group, loadBalancerArn, config);
-  if (network && (cannotJoin ?? misplaced) && claim.spec.albIsOnlyDemand) return NOTHING;
+  if (network && (cannotJoin ?? misplaced) && allowsUncountedCallers(claim.spec)) return NOTHING;
 
   const source = { groupArn: arn, loadBalancerArn };
   const flows = network ? await flowDimensions(apis.cloudWatch, source) : undefined;

@@ -6,6 +6,7 @@ import { isThrottle } from "../../aws/failures.ts";
 import type { HubService } from "./hub-view.ts";
 import { type RestoreApis, readLeftovers } from "./leftovers.ts";
 import { type Change, type Plan, planRestore } from "./plan.ts";
+import { withSchedules } from "./schedules.ts";
 
 export const ROUND_MS = 10 * SECOND;
 // A read can lag behind a write, so a change may be needed twice. Beyond this, something is undoing it.
@@ -91,7 +92,8 @@ export class SpokeRestorer {
 
   async #plan(): Promise<Plan[]> {
     const { spoke, apis, hub, clock } = this.#context;
-    const leftovers = await readLeftovers(apis, (await hub?.()) ?? []);
+    const found = await readLeftovers(apis, (await hub?.()) ?? []);
+    const leftovers = await withSchedules(apis.appScaling, found, clock.now());
     const plans = planRestore(leftovers, { now: clock.now(), settleMs: milliseconds(spoke.settle) });
     for (const { subject, note } of plans) if (note) this.#notes.set(subject, { subject, message: note });
     return plans;

@@ -5,6 +5,7 @@ import type { LeaveRequest, RestoreReply, RestoreRequest } from "../../api/resto
 import type { Raise } from "../../api/restore-tags.ts";
 import { ownersMinimum } from "../../api/restore-tags.ts";
 import type { Telemetry } from "../../api/telemetry.ts";
+import type { Clock } from "../../api/time.ts";
 import type { Elb, SpokeApis } from "../../aws/apis.ts";
 import { describeListeners, describeTags } from "../../aws/load-balancers.ts";
 import { readRestoreParameters } from "../../aws/restore-parameters.ts";
@@ -15,6 +16,7 @@ import { describeService } from "../../aws/services.ts";
 import { deregisterTargets, describeTargetGroup, describeTargets } from "../../aws/target-groups.ts";
 import { identifyWakerGroups } from "../../aws/waker-groups.ts";
 import type { WakerStore } from "../../store/waker-store.ts";
+import { withMissedActions } from "../../targets/ecs-service/missed-actions.ts";
 import { isSwitchedOff, restoreSteps, type ScalingSettings } from "../../targets/ecs-service/scaling.ts";
 
 export type StopRecords = Pick<WakerStore, "readRoute" | "readOwnersCount">;
@@ -22,6 +24,7 @@ export type StopRecords = Pick<WakerStore, "readRoute" | "readOwnersCount">;
 export interface UntaggedContext extends Pick<SpokeApis, "ecs" | "appScaling" | "elb" | "ssm"> {
   wakerStore: StopRecords;
   telemetry: Telemetry;
+  clock: Pick<Clock, "now">;
 }
 
 /** Whether the owner of a service that is at zero has asked for that since its sleep began. */
@@ -78,7 +81,7 @@ function undoesScaling(
   const flags = (["scaleIn", "scaleOut", "scheduled"] as const).every((flag) =>
     [current, restored].some(({ suspended }) => suspended[flag] === wanted.suspended[flag]),
   );
-  return flags && minimums.includes(wanted.min);
+  return flags && minimums.includes(wanted.min) && [undefined, current.max, restored.max].includes(wanted.max);
 }
 
 /** The writes to make, or why there must be none. */
@@ -98,7 +101,8 @@ export async function judge(context: UntaggedContext, request: RestoreRequest): 
     return "no waker of ebb's stands in front of it";
 
   const { saved, minimum } = restoreRecordFrom(parameters, groups);
-  const steps = saved && restoreSteps(saved, service, scaling);
+  const due = saved && (await withMissedActions(appScaling, { ...request, scaling }, saved, context.clock.now()));
+  const steps = due && restoreSteps(due, service, scaling);
   // The sender has asked too, so a table that does not answer holds up no wake.
   const asked = (): Promise<boolean> =>
     ownerHasStopped(wakerStore, request, service, groups, scaling).catch(() => false);

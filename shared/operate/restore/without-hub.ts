@@ -2,7 +2,6 @@
 
 import { fromLocalName, localName, type ServiceName } from "../../api/names.ts";
 import { mergedRecord } from "../../api/restore-record.ts";
-import type { Clock } from "../../api/time.ts";
 import { readRestoreParameters } from "../../aws/restore-parameters.ts";
 import { setCapacity } from "../../aws/service-capacity.ts";
 import { describeService } from "../../aws/services.ts";
@@ -12,7 +11,6 @@ import { judge, type UntaggedContext } from "./untagged.ts";
 
 export interface WithoutHubContext extends UntaggedContext, HostsContext {
   wakerStore: UntaggedContext["wakerStore"] & Pick<WakerStore, "putSelfWake">;
-  clock: Pick<Clock, "now">;
 }
 
 async function wakeOne(context: WithoutHubContext, name: ServiceName): Promise<void> {
