@@ -1,5 +1,6 @@
 import { type CapacityClaim, claimId, dependencyIds, warmFloor } from "../../shared/api/claim.ts";
 import type { Reason } from "../../shared/api/reasons.ts";
+import { HOUR } from "../../shared/api/time.ts";
 import { appRules, isServing, workloadsOf, zoneOf } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
 import type { Harness } from "./harness.ts";
@@ -30,6 +31,14 @@ export function mayStayAwake(harness: Harness, claim: CapacityClaim, workload: W
         .some((other) => workloadsOf(world, other).some((each) => !checker.history(each).stopped));
     case "KeepAwake":
       return spec.keepAwake.length > 0;
+    case "ScheduledScaling":
+      return [...workload.scaling.scheduledActions.values()].some(({ min }) => min);
+    case "PredictiveScaling":
+      return [...(workload.scaling.forecast ?? [])].some(
+        ([hour, count]) => count > 0 && hour + HOUR > harness.clock.now(),
+      );
+    case "Busy":
+      return spec.busyWhen.some(({ alarm }) => workload.region.alarms.all.get(alarm)?.state === "ALARM");
     case "Expected":
     case "InUse":
       return spec.sleep.policy === "Adaptive";

@@ -100,12 +100,13 @@ export async function serveEverywhere(harness: Harness): Promise<void> {
 
 function leftovers(harness: Harness, workload: Workload): string[] {
   const { region, service, scaling, provider } = workload;
-  const { switchedOff, stopped, scaledToZero } = harness.checker.history(workload);
+  const { switchedOff, stopped, scaledToZero, maximum = scaling.settings.max } = harness.checker.history(workload);
   // docs/concepts.md: with its tag overwritten and the table lost, nothing shows that a drain was ebb's.
   const forgotten = (id: string): boolean => harness.commits.emptiedAt > 0 && harness.checker.untaggedHosts.has(id);
   const found = {
     "a count of 0": service.desiredCount === 0 && !switchedOff && !(scaledToZero && !stopped),
     [`a scaling minimum of ${scaling.settings.min}`]: !harness.checker.isMinimumRight(workload),
+    [`a scaling maximum of ${scaling.settings.max}`]: scaling.settings.max !== maximum,
     "changed scaling suspensions": !isDeepStrictEqual(scaling.suspended, harness.ownerOf(workload).suspended),
     "the waker in front": isDiverted(workload),
     "an attached route": harness.checker.history(workload).attached.size > 0,

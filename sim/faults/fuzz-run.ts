@@ -5,6 +5,7 @@ import type { World } from "../world.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
 import { Harness } from "./harness.ts";
 import { startRandomEvents } from "./random-events.ts";
+import { startRandomSchedules, withSchedulePolicy } from "./random-schedules.ts";
 import { Rng } from "./rng.ts";
 import { fastClaim, fastWorld, SPOKES } from "./testbed.ts";
 
@@ -91,7 +92,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
     residency: spoke === abroad ? "abroad" : "home",
     waker: WAKER_LIMITS,
   }));
-  const claims = randomClaims(rng);
+  const claims = withSchedulePolicy(randomClaims(rng), new Rng(seed + 31));
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
   const trail = rng.chance(0.8);
@@ -105,6 +106,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   const meanGapMs = rng.pick([40, 70, 120]) * SECOND;
   const [atWriteShare, variety] = [rng.pick([0.05, 0.15, 0.3]), rng.pick([0.05, 0.15, 0.5])];
   startRandomEvents(harness, claims, { forMs: FAULTS_MS, meanGapMs, atWriteShare, variety, ownTraffic: true });
+  startRandomSchedules(harness, FAULTS_MS, new Rng(seed + 32));
   await world.runFor(FAULTS_MS + SECOND);
 
   harness.heal();

@@ -9,6 +9,7 @@ import { keepConnected, sendRequests } from "../client.ts";
 import { isRouted } from "../routing.ts";
 import { nameOf, restoreRecord } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
+import { fireAlarm, loseHost, predictScaling, scheduleScaling } from "./capacity-events.ts";
 import type { Fault } from "./conditions.ts";
 import type { Harness } from "./harness.ts";
 import type { Doing, InjectedEvent } from "./injected-event.ts";
@@ -123,6 +124,10 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
   setCount: byOwner((owner, { count }) => owner.setCount(count)),
   autoscale: byOwner((owner, { count }) => owner.autoscale(count)),
   setMinimum: byOwner((owner, { minimum }) => owner.setMinimum(minimum)),
+  scheduleScaling,
+  predictScaling,
+  fireAlarm,
+  loseHost,
   terraformApply: byOwner((owner, { count }) => owner.terraformApply(count)),
   deploy: byOwner((owner, { broken = false, count }) => owner.deploy(broken, count)),
   changeRule: byOwner((owner) => owner.changeRule()),

@@ -1,6 +1,8 @@
+import { IANAZone } from "luxon";
 import * as z from "zod";
 import { durationBetween } from "../../shared/api/duration.ts";
 import { claimName, ecsName, label, textLike } from "../../shared/api/fields.ts";
+import { isSchedule } from "../cloud/scheduled-scaling.ts";
 import { FAULTS } from "./conditions.ts";
 
 export const span = durationBetween("0s", "14d");
@@ -69,6 +71,41 @@ export const INJECTED_EVENTS = [
   z
     .strictObject({ do: z.literal("setMinimum"), ...where, minimum: taskCount })
     .describe("The scaling minimum changes."),
+  z
+    .strictObject({
+      do: z.literal("scheduleScaling"),
+      ...where,
+      name: ecsName.optional(),
+      schedule: z
+        .string()
+        .max(200)
+        .refine(
+          isSchedule,
+          "is not a schedule. Write cron(0 8 ? * MON-FRI *), rate(2 hours) or at(2026-01-05T08:00:00).",
+        ),
+      timeZone: z
+        .string()
+        .refine((zone) => IANAZone.isValidZone(zone), "is not a time zone. Use a name such as Europe/Paris.")
+        .optional(),
+      minimum: taskCount.optional(),
+      maximum: taskCount.optional(),
+      startsIn: span.optional(),
+      endsIn: span.optional(),
+    })
+    .describe(
+      "A scheduled action is added, or replaces the one of that `name`. It sets the scaling `minimum`, `maximum` or both. A scenario starts on Monday 2026-01-05 at 00:00 UTC.",
+    ),
+  z
+    .strictObject({ do: z.literal("predictScaling"), ...where, count: taskCount, for: span })
+    .describe(
+      "A predictive scaling policy wants `count` tasks in each hour that starts within `for`. It sets them 5 minutes ahead, even while scaling is suspended.",
+    ),
+  z
+    .strictObject({ do: z.literal("fireAlarm"), spoke: where.spoke, alarm: z.string().min(1).max(255), for: span })
+    .describe("An alarm that a claim names in `busyWhen` is in ALARM for that long. Each starts as OK."),
+  z
+    .strictObject({ do: z.literal("loseHost"), ...where })
+    .describe("A host of the service fails, and its tasks die without warning. Its group replaces it."),
   z
     .strictObject({ do: z.literal("terraformApply"), ...where, count: taskCount.optional() })
     .describe("The count, minimum and suspensions go back to the starting ones."),

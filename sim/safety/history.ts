@@ -24,6 +24,12 @@ export interface ServiceHistory {
   scaledToZero?: boolean;
   /** The scaling minimums that ebb may leave behind: the owner's last, and those that a race may have brought back. */
   minimums: number[];
+  /** The maximum that its scheduled actions have set or would have, unless the owner has overruled them. */
+  maximum?: number;
+  /** When its owner last put a scheduled action. */
+  rescheduledAt?: number;
+  /** When a sleep made AWS skip an action that raises the minimum, until that has been judged. */
+  raiseMissedAt?: number;
   /** Every minimum that the owner has set. */
   everSet: number[];
   /** Whether ebb has announced this minimum. After a crash or a failed call it cannot know whether it has set it. */

@@ -330,7 +330,8 @@ export class InvariantChecker {
     must(desiredCount === 0 || desiredCount === count, 4, `changed the count from ${desiredCount} to ${count}`);
     must(!switchedOff?.plain, 4, "started a service that its owner had stopped");
     const taken = Math.min(stopped?.from ?? count, workload.scaling.settings.max);
-    must(stopped?.raced || count === taken, 8, `restored ${count} tasks where it had stopped ${taken}`);
+    const capped = count < taken && [...workload.scaling.scheduledActions.values()].some(({ max }) => max === count);
+    must(stopped?.raced || count === taken || capped, 8, `restored ${count} tasks where it had stopped ${taken}`);
   }
 
   /** Any minimum pulls the count up to it. */
@@ -360,16 +361,17 @@ export class InvariantChecker {
     must(!hasMessage(workload, origin.since), 11, "stopped a service whose queue had a message");
     const isCalling = (caller: Workload): boolean =>
       isServing(caller) && caller.service.countChangedAt < origin.since - SWEEP_NOTICES_MS;
-    must(!callersOf(world, workload).some(isCalling), 11, "stopped a service whose caller was serving");
+    must(!callersOf(world, workload, this).some(isCalling), 11, "stopped a service whose caller was serving");
     const routed = isRouted(workload.shape);
+    const counted = claim.spec.sleep.policy !== "Schedule";
     must(
-      origin.measured || !(routed || workload.queue),
+      origin.measured || !((routed && counted) || workload.queue),
       3,
       "stopped a service without a complete answer about its traffic",
     );
     const stop = { spec: claim.spec, decidedAt: this.decidedAt(claim, workload), origin };
     const covered = this.history(workload).covers.length > 0;
-    must(!hadRequests(workload, { ...stop, covered }), 3, "stopped a service that had requests");
+    must(!counted || !hadRequests(workload, { ...stop, covered }), 3, "stopped a service that had requests");
     must(
       !workload.service.deploying || this.#raced(write, workload, "tasks"),
       4,

@@ -148,7 +148,7 @@ export class LivenessChecker extends RunChecker {
     const wanted = refusedAt > Math.max(stopped.at, this.now - DEMAND_KEPT_MS);
     never(wanted, 3, "stayed at zero after a request was turned away", "demand");
     never(workload.queue?.visible.length, 3, "stayed at zero with a message waiting");
-    const called = callersOf(this.run.world, workload).some(isServing);
+    const called = callersOf(this.run.world, workload, this.run.checker).some(isServing);
     never(called, 11, "stayed at zero while its caller was serving", "otherSpokes");
     never(claim?.spec.mode !== "Enforce", 8, "stayed at zero with no Enforce claim");
     never(

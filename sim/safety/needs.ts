@@ -1,5 +1,6 @@
 // What the cloud itself shows of a service's work that passes no load balancer: its messages, and its callers.
 
+import type { CapacityClaim } from "../../shared/api/claim.ts";
 import type { Workload } from "../workload.ts";
 import type { World } from "../world.ts";
 
@@ -9,9 +10,16 @@ export function hasMessage({ queue }: Workload, sentBefore: number): boolean {
   return messages.some(({ sentAt }) => sentAt < sentBefore);
 }
 
-export function callersOf(world: World, { region, service }: Workload): Workload[] {
+/** Under the Schedule policy, only callers that have a claim count. */
+export function callersOf(
+  world: World,
+  callee: Workload,
+  claims: { claimOf(workload: Workload): CapacityClaim | undefined },
+): Workload[] {
+  const { region, service } = callee;
   if (!service.settings.serviceConnect?.serves) return [];
+  const all = claims.claimOf(callee)?.spec.sleep.policy !== "Schedule";
   return [...world.workloads.values()].filter(
-    (each) => each.region === region && each.calls.includes(service.settings.name),
+    (each) => each.region === region && each.calls.includes(service.settings.name) && (all || claims.claimOf(each)),
   );
 }

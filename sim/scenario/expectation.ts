@@ -37,6 +37,7 @@ const facts = {
   healthyTargets: amount.describe("Its healthy tasks. The waker is not counted."),
   deploying: z.boolean().optional().describe("Whether a deployment is under way."),
   minTasks: amount.describe("Its scaling minimum."),
+  maxTasks: amount.describe("Its scaling maximum."),
   suspended: suspensions.optional().describe("Exactly the kinds of scaling that are suspended."),
   hosts: amount.describe("The billed instances in its pool."),
   jobs: amount.describe("The standalone tasks that run on them."),

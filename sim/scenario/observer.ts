@@ -65,6 +65,8 @@ export class Observer {
         return isRouted(workload.shape) ? healthyTargets(workload.group) : service.healthyTasks;
       case "minTasks":
         return scaling.settings.min;
+      case "maxTasks":
+        return scaling.settings.max;
       case "suspended":
         return Object.entries(scaling.suspended).flatMap(([flag, set]) => (set ? flag : []));
       case "hosts":

@@ -13,7 +13,7 @@ import type { Step } from "./steps.ts";
 const LONGEST_MS = 14 * DAY;
 
 type Kinds = readonly InjectedEvent["do"][];
-const OF_HOSTS: Kinds = ["noCapacity", "stuckProtection", "disconnectAgents"];
+const OF_HOSTS: Kinds = ["noCapacity", "stuckProtection", "disconnectAgents", "loseHost"];
 const OF_SERVICES: Kinds = [...OF_HOSTS, "crashLoop"];
 const OF_REQUESTS: Kinds = ["sendRequests", "setTraffic", "openConnection"];
 const OF_THE_HUB: Kinds = ["hubDown", "tableDown", "skewedClocks", "lostTimers"];
@@ -67,7 +67,7 @@ export function setupProblems(setups: readonly Setup[], services: readonly Start
 /** A fault that would affect nothing, or more than it says, would let a scenario pass for the wrong reason. */
 function wrongTargets(injected: InjectedEvent & Where, services: readonly StartingService[]): FieldProblem[] {
   const { do: kind, spoke, service } = injected;
-  const isFault = "for" in injected && kind !== "runTask";
+  const isFault = "for" in injected && kind !== "runTask" && kind !== "predictScaling";
   const onHosts = services.some((each) => isAt(injected, each) && each.setup.capacity === "ec2");
   const meant = services.filter((each) => isAt(injected, each)).map(({ setup }) => setup);
   return [
@@ -80,6 +80,16 @@ function wrongTargets(injected: InjectedEvent & Where, services: readonly Starti
       OF_REQUESTS.includes(kind) && !meant.some(isRouted),
       ["do"],
       `${kind} needs a load balancer. Choose a service that has one.`,
+    ),
+    ...problemIf(
+      kind === "scheduleScaling" && (injected.minimum ?? injected.maximum) === undefined,
+      ["do"],
+      "scheduleScaling sets nothing. Give a minimum, a maximum or both.",
+    ),
+    ...problemIf(
+      kind === "scheduleScaling" && (injected.minimum ?? 0) > (injected.maximum ?? Number.POSITIVE_INFINITY),
+      ["minimum"],
+      "is above the maximum. Lower it.",
     ),
     ...problemIf(spoke && OF_THE_HUB.includes(kind), ["spoke"], `${kind} affects the whole hub. Remove the spoke.`),
     ...problemIf(
@@ -107,6 +117,13 @@ class Claims {
     const named = this.#all.filter(({ claim }) => (name ?? claim.metadata.name) === claim.metadata.name);
     const names = this.#all.map(({ claim }) => claim.metadata.name);
     if (named.length === 0) return [{ path: ["claim"], message: `there is no claim "${name}". ${choices(names)}` }];
+    if (
+      injected.do === "fireAlarm" &&
+      !named.some(({ claim }) => claim.spec.busyWhen.some(({ alarm }) => alarm === injected.alarm))
+    )
+      return [
+        { path: ["alarm"], message: `no claim names the alarm "${injected.alarm}". Add it to a claim's busyWhen.` },
+      ];
     const present = named.filter(({ deleted }) => !deleted);
     if (injected.do === "createClaim" && present.length === named.length)
       return [{ path: ["do"], message: "createClaim brings back a deleted claim. Put a deleteClaim before it." }];

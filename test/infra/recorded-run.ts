@@ -161,6 +161,7 @@ function leaveLambdaGroup({ region, group }) {
 export function enrolBehindNetworkLoadBalancer(world) {
   const tcp = claim({ spokes: [spoke(EU, { service: "tcp" })] }, { name: "tcp" });
   const [workload] = world.provide(tcp, () => ({ capacity: "fargate", loadBalancer: "nlb" }));
+  workload.scaling.predict(0, world.now);
   world.apply(tcp);
   return workload;
 }

@@ -1,4 +1,8 @@
-import { PutScalingPolicyCommand, RegisterScalableTargetCommand } from "@aws-sdk/client-application-auto-scaling";
+import {
+  PutScalingPolicyCommand,
+  PutScheduledActionCommand,
+  RegisterScalableTargetCommand,
+} from "@aws-sdk/client-application-auto-scaling";
 import { DescribeAutoScalingGroupsCommand } from "@aws-sdk/client-auto-scaling";
 import {
   CreateCapacityProviderCommand,
@@ -21,7 +25,13 @@ import {
 import { describeHosts, describeProviders, setHostStatus, stillDraining } from "../../../shared/aws/hosts.ts";
 import { privateAddresses } from "../../../shared/aws/instances.ts";
 import { describeTaskSize, listClusters, listServices } from "../../../shared/aws/inventory.ts";
-import { describeScaling, scalingGoal, setScaling } from "../../../shared/aws/scaling.ts";
+import {
+  describeScaling,
+  describeScheduledActions,
+  listScheduledActions,
+  scalingGoal,
+  setScaling,
+} from "../../../shared/aws/scaling.ts";
 import { describeService, describeServices, setDesiredCount } from "../../../shared/aws/services.ts";
 import { runningWakerTasks } from "../../../shared/aws/waker-service.ts";
 import { createEntrance, createGroup, createService } from "./fixtures.ts";
@@ -109,6 +119,26 @@ export function computeTests(cloud) {
     await setScaling(apis.appScaling, name, before.min, before.suspended);
     expect(await describeScaling(apis.appScaling, name)).toEqual(before);
     expect(await scalingGoal(apis.appScaling, name)).toEqual({ metric: "requests", perTask: 600 });
+
+    expect(await describeScheduledActions(apis.appScaling, name)).toEqual([]);
+    const [schedule, startsAt] = ["cron(0 8 ? * MON-FRI *)", Date.UTC(2030, 0)];
+    await owner.appScaling.send(
+      new PutScheduledActionCommand({
+        ...target,
+        ScheduledActionName: "morning",
+        Schedule: schedule,
+        Timezone: "Europe/Paris",
+        StartTime: new Date(startsAt),
+        ScalableTargetAction: { MinCapacity: 4 },
+      }),
+    );
+    const actions = await describeScheduledActions(apis.appScaling, name);
+    expect(actions).toEqual([
+      { name: "morning", schedule, timeZone: "Europe/Paris", createdAt: expect.any(Number), startsAt, min: 4 },
+    ]);
+    expect((await listScheduledActions(apis.appScaling)).get(target.ResourceId)).toEqual(actions);
+    await setScaling(apis.appScaling, name, 1, before.suspended, 3);
+    expect(await describeScaling(apis.appScaling, name)).toEqual({ ...before, min: 1, max: 3 });
   });
 
   test("a capacity provider leads to its group", async () => {
