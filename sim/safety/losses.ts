@@ -12,6 +12,9 @@ import { type CheckedRun, RunChecker } from "./run-checker.ts";
 // What docs/concepts.md promises of a spoke on its own: any request wakes it within this time.
 const SELF_WAKE_MS = 35 * SECOND;
 
+// docs/concepts.md: how long requests are held for a service that does not start.
+const DEPENDENCY_WAIT_MS = 5 * MINUTE;
+
 /** Judges each request that was not served. One is lost to a fault only if that explains the very way it was lost. */
 export class Losses extends RunChecker {
   toFaults = 0;
@@ -35,9 +38,14 @@ export class Losses extends RunChecker {
         continue;
       // A load balancer takes a while to find that a task which has died is unhealthy.
       const fronted =
-        this.#hasLiveWaker(workload) && isWakerInFront(workload) && isWakerInFront(workload, slowestRules(workload));
+        history.attached.size > 0 &&
+        this.#hasLiveWaker(workload) &&
+        isWakerInFront(workload) &&
+        isWakerInFront(workload, slowestRules(workload));
       // A rule that was added for an emptied service may lead to a waker that has not started yet.
-      const misled = wakerRules(workload, slowestRules(workload)).length > 0 && !this.#hasLiveWaker(workload);
+      const misled =
+        wakerRules(workload, [...workload.listener.rules, ...slowestRules(workload)]).length > 0 &&
+        !this.#hasLiveWaker(workload);
       if (fronted || (isServing(workload) && !misled)) history.exposedAt = undefined;
     }
   }
@@ -76,7 +84,11 @@ export class Losses extends RunChecker {
     const hampered = this.run.liveness.hubWorksFrom(callee, "waker") >= sentAt - 2 * MINUTE;
     const startedByOthers = this.run.checker.history(workload).changedAt.count >= sentAt - 2 * MINUTE;
     const direct = [...workload.service.tasks].some(({ startedAt = Infinity }) => startedAt <= sentAt);
-    return direct || hampered || startedByOthers || exposedAt !== undefined || changedAt.tasks >= sentAt;
+    const { desiredCount, countChangedAt } = callee.service;
+    const waitedInVain = desiredCount > 0 && this.now >= countChangedAt + DEPENDENCY_WAIT_MS - MINUTE;
+    return (
+      direct || waitedInVain || hampered || startedByOthers || exposedAt !== undefined || changedAt.tasks >= sentAt
+    );
   }
 
   refused({ workload, sentAt }: Exchange): void {
