@@ -11,8 +11,8 @@ const RESUMED = { scaleIn: false, scaleOut: false, scheduled: false };
 async function asleep() {
   const world = new TestWorld();
   const [web] = world.enrol(claim({ sleep: { after: "1m" } }), { capacity: "fargate", maxTasks: 6 });
-  await world.untilPhase("Asleep");
   const owner = new Owner(web, world.checker.history(web));
+  await world.untilPhase("Asleep");
   const miss = (range) => {
     const schedule = `at(${isoTime(world.now + 2 * MINUTE).slice(0, 19)})`;
     owner.schedule({ name: schedule, schedule, ...range });

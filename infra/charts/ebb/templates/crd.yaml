@@ -124,11 +124,12 @@ spec:
                   properties:
                     policy:
                       default: Fixed
-                      description: Fixed sleeps after a set time; Adaptive learns when.
+                      description: Fixed sleeps after a set time; Adaptive learns when. Schedule sleeps outside `keepAwake` whatever the traffic, and needs no load balancer. It cuts open connections and ignores callers that have no claim. A request at its waker wakes it for `sleep.after`; queues, alarms, deployments and claimed callers count as ever.
                       type: string
                       enum:
                         - Fixed
                         - Adaptive
+                        - Schedule
                     after:
                       default: 30m
                       description: How long without a request before sleeping, such as 15m or 1h30m, rounded up to whole minutes. Adaptive uses it until it has 12h of history.
@@ -154,7 +155,7 @@ spec:
                       minimum: 1
                       maximum: 9007199254740991
                     cutConnections:
-                      description: Sleep although WebSockets or streams may be open. They are cut when the tasks have drained.
+                      description: Sleep although WebSockets or streams may be open. They are cut when the tasks have drained. It is on by default only under the Schedule policy.
                       type: boolean
                 spill:
                   default: {}
