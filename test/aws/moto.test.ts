@@ -27,6 +27,7 @@ import { signalTests } from "./on-moto/signals.ts";
 /** These run only against the fakes in this folder. */
 const MOTO_LACKS = [
   "applicationautoscaling:DescribeScalingActivities",
+  "applicationautoscaling:GetPredictiveScalingForecast",
   "applicationautoscaling:ListTagsForResource",
   "globalaccelerator:ListAccelerators",
   "globalaccelerator:ListEndpointGroups",

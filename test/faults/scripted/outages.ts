@@ -28,12 +28,15 @@ export const OUTAGES = [
         replace: "requeueAt = Math.max(0, ",
       },
     ],
-    breaks: /^rule 7: .* is Waking \(Repair\)/,
+    breaks: /^rule 7: .*took its own wake for another's/,
     async run(script) {
       await script.untilPhase("Asleep");
       await script.runFor(15 * MINUTE);
       script.inject({ do: "sendRequests" });
       await script.atNext("UpdateService", () => "replyLost");
+      await script.runFor(2 * MINUTE);
+      const repaired = script.harness.audit.some(({ reason }) => reason === "Repair");
+      script.failIf(repaired, 7, "the hub took its own wake for another's");
       await script.simulation.comeToRest(script.harness, 12 * MINUTE);
     },
   },
