@@ -29,7 +29,10 @@ export function mayStayAwake(harness: Harness, claim: CapacityClaim, workload: W
       return checker.history(workload).switchedOff !== undefined;
     case "NeededByDependent": {
       const dependents = [...checker.claims.values()].filter((other) => dependencyIds(other).includes(claimId(claim)));
-      const users = [...dependents.flatMap((other) => workloadsOf(world, other)), ...callersOf(world, workload, checker)];
+      const users = [
+        ...dependents.flatMap((other) => workloadsOf(world, other)),
+        ...callersOf(world, workload, checker),
+      ];
       return users.some((each) => !checker.history(each).stopped);
     }
     // Another's own reason is judged in its turn. If all gave this one, they would be waiting for each other.
