@@ -3,6 +3,8 @@ import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
 import { CloudWatchClient } from "@aws-sdk/client-cloudwatch";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { IAMClient } from "@aws-sdk/client-iam";
+import { SQSClient } from "@aws-sdk/client-sqs";
 import { inputFromAccount, type Place } from "../../shared/advise/account.ts";
 import type { AdviceInput } from "../../shared/advise/candidates.ts";
 import type { Config } from "../../shared/api/config.ts";
@@ -29,6 +31,8 @@ async function regionOf(profile: string | undefined, named: string | undefined):
     appScaling: new ApplicationAutoScalingClient(settings),
     autoScaling: new AutoScalingClient(settings),
     cloudWatch: new CloudWatchClient(settings),
+    iam: new IAMClient(settings),
+    sqs: new SQSClient(settings),
   };
   return { name: region, apis };
 }

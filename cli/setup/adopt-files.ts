@@ -21,7 +21,13 @@ function comment(lines: string[]): string[] {
 /** The claim without the fields that are at their defaults. */
 export function manifestOf({ apiVersion, kind, metadata, spec }: CapacityClaim): object {
   const spokes = spec.spokes.map(({ spillTo, ...spoke }) => (spillTo.length > 0 ? { ...spoke, spillTo } : spoke));
-  return { apiVersion, kind, metadata, spec: { mode: spec.mode, spokes, sleep: { after: spec.sleep.after } } };
+  const { mode, queues, sleep } = spec;
+  return {
+    apiVersion,
+    kind,
+    metadata,
+    spec: { mode, spokes, ...(queues && { queues }), sleep: { after: sleep.after } },
+  };
 }
 
 export function claimFile({ claim, findings, notes }: Proposal): string {

@@ -1,10 +1,11 @@
 import { elbName, isWakerService, type ServiceName, TAGS } from "../api/names.ts";
-import type { MetricSource, ServiceView } from "../api/observed.ts";
+import type { MetricSource, ScalingView, ServiceView } from "../api/observed.ts";
 import { DAY, MINUTE, startOfMinute } from "../api/time.ts";
 import type { SpokeApis } from "../aws/apis.ts";
 import { listClusters, listServices } from "../aws/inventory.ts";
 import { isNetworkLoadBalancer } from "../aws/load-balancers.ts";
 import { flowDimensions, readTraffic } from "../aws/metrics.ts";
+import { type SpokeReader, spokeReader } from "../aws/reader.ts";
 import { describeScaling, scalingGoal } from "../aws/scaling.ts";
 import { describeServices } from "../aws/services.ts";
 import { describeTargetGroup } from "../aws/target-groups.ts";
@@ -12,13 +13,15 @@ import { METRIC_LAG_MS } from "../demand/requests/rates.ts";
 import { idleGroups } from "../fronts/waker/discover.ts";
 import { settingsOf, whyCannotJoin } from "../fronts/waker/join.ts";
 import { describePricedTask } from "../operate/costs/priced-task.ts";
+import { keepingReplies } from "../operate/kept-replies.ts";
 import { type Prices, taskHourPrice } from "../operate/prices.ts";
 import type { AdviceInput, Candidate, Sizing } from "./candidates.ts";
+import { findQueues, minutesComputing, minutesWithMessages, type Span } from "./hidden-work.ts";
 
 /** A spoke, or a region in which ebb is not installed. */
 export interface Place {
   name: string;
-  apis: Pick<SpokeApis, "ecs" | "elb" | "appScaling" | "autoScaling" | "cloudWatch">;
+  apis: Pick<SpokeApis, "ecs" | "elb" | "appScaling" | "autoScaling" | "cloudWatch" | "iam" | "sqs">;
 }
 
 interface AccountQuery {
@@ -34,15 +37,19 @@ interface AccountQuery {
 
 interface Found extends ServiceName {
   place: Place;
+  reader: SpokeReader;
   view: ServiceView;
 }
 
 async function servicesIn(place: Place): Promise<Found[]> {
   const found: Found[] = [];
+  const { ecs, appScaling, cloudWatch, sqs, iam } = place.apis;
+  // Roles share policies, and IAM answers only a few calls a second.
+  const reader = spokeReader({ ecs, appScaling, cloudWatch, sqs, iam: keepingReplies(iam) });
   for (const cluster of await listClusters(place.apis.ecs)) {
     const names = await listServices(place.apis.ecs, cluster, "REPLICA");
     const views = await describeServices(place.apis.ecs, cluster, names);
-    found.push(...[...views].map(([service, view]) => ({ place, cluster, service, view })));
+    found.push(...[...views].map(([service, view]) => ({ place, reader, cluster, service, view })));
   }
   return found.filter((each) => !isWakerService(each));
 }
@@ -56,7 +63,10 @@ interface Entrances {
   caveat?: keyof typeof CAVEATS;
 }
 
-type Examined = Candidate & Pick<Entrances, "caveat">;
+type Examined = Candidate & Pick<Entrances, "caveat"> & { hiddenWork: boolean };
+
+// Of its minutes. Starts and deployments come to less.
+const OCCASIONAL_SHARE = 0.01;
 
 const CAVEATS = {
   connections: "Open connections are not counted, and they keep a TCP or gRPC service awake. These may save less:",
@@ -96,12 +106,13 @@ async function entrancesOf({ place: { apis }, view }: Found): Promise<Entrances>
   return entrances;
 }
 
-async function sizingOf(found: Found, { prices, requestsPerTask }: AccountQuery): Promise<Sizing> {
+async function sizingOf(
+  found: Found,
+  scaling: ScalingView | undefined,
+  { prices, requestsPerTask }: AccountQuery,
+): Promise<Sizing> {
   const { place, view } = found;
-  const [scaling, goal] = await Promise.all([
-    describeScaling(place.apis.appScaling, found),
-    scalingGoal(place.apis.appScaling, found),
-  ]);
+  const goal = await scalingGoal(place.apis.appScaling, found);
   const minTasks = scaling ? Math.max(1, scaling.min) : view.desiredCount;
   const task = await describePricedTask(place.apis, found, view, minTasks);
   return {
@@ -112,31 +123,45 @@ async function sizingOf(found: Found, { prices, requestsPerTask }: AccountQuery)
   };
 }
 
-/** Reads a service's size and traffic, or says why ebb could not put it to sleep. */
-async function examine(
-  found: Found,
-  name: string,
-  span: { from: number; to: number },
-  query: AccountQuery,
-): Promise<Examined | string> {
-  const { place, cluster, service, view } = found;
+/** Reads a service's size, traffic and other work, or says why ebb could not put it to sleep. */
+async function examine(found: Found, name: string, span: Span, query: AccountQuery): Promise<Examined | string> {
+  const { place, reader, cluster, service, view } = found;
   if (view.desiredCount === 0) return "It runs no task now.";
   const { sources: direct, obstacle, caveat } = await entrancesOf(found);
-  if (!direct[0]) return "It is behind no Application or Network Load Balancer, so its requests are not counted.";
   if (obstacle) return obstacle;
   if (view.otherIngress.length > 0)
     return `It can be called through ${view.otherIngress.join(" and ")}, which is not counted.`;
+  const { queues, scalesOnQueue, unwatched } = await findQueues(reader, found, view);
+  if (unwatched.length > 0) return `${unwatched.join(" ")} It would stay awake until its claim lists queues.`;
+  if (direct.length + queues.length === 0)
+    return "It is behind no Application or Network Load Balancer, and ebb finds no queue that it works on.";
+  const scaling = await describeScaling(place.apis.appScaling, found);
+  if (scalesOnQueue && scaling?.min === 0) return "It scales on its queue, and may already go to zero by itself.";
+
   const request = { from: span.from, now: span.to - MINUTE, direct, viaWaker: [], connections: [], cpuOf: undefined };
-  const [traffic, sizing] = await Promise.all([readTraffic(place.apis.cloudWatch, request), sizingOf(found, query)]);
+  const sizing = await sizingOf(found, scaling, query);
+  const [requests, ...work] = await Promise.all([
+    direct.length > 0 ? readTraffic(place.apis.cloudWatch, request).then((traffic) => traffic.direct) : [],
+    minutesWithMessages(reader, queues, span),
+    minutesComputing(reader, found, { tasks: sizing.minTasks, requests: direct }, span),
+  ]);
+  // A minute of other work keeps it awake as one request would.
+  const worked = new Set(work.flat());
+  const counts = Array.from(
+    { length: (span.to - span.from) / MINUTE },
+    (_, minute) => requests[minute] || Number(worked.has(minute)),
+  );
   return {
     name,
-    family: `${cluster}/${service}`,
+    // Only requests can spill, so one that does other work is not put with its other spokes.
+    family: queues.length > 0 || worked.size > counts.length * OCCASIONAL_SHARE ? name : `${cluster}/${service}`,
     spoke: place.name,
     ecs: { cluster, service },
     ...sizing,
-    loadBalancer: elbName(direct[0].loadBalancerArn),
+    loadBalancer: direct[0] && elbName(direct[0].loadBalancerArn),
     caveat,
-    rows: { start: span.from, period: 1, counts: traffic.direct },
+    hiddenWork: queues.length > 0 || counts.some((count, minute) => count > 0 && !requests[minute]),
+    rows: { start: span.from, period: 1, counts },
   };
 }
 
@@ -161,6 +186,11 @@ export async function inputFromAccount(query: AccountQuery): Promise<AdviceInput
     const names = examined.filter(({ caveat }) => caveat === kind).map(({ name }) => name);
     if (names.length > 0) source.notes.push(`${text} ${names.join(", ")}.`);
   }
+  const working = examined.filter(({ hiddenWork }) => hiddenWork).map(({ name }) => name);
+  if (working.length > 0)
+    source.notes.push(
+      `A minute with messages, or with CPU well above its resting level, counts as a request for: ${working.join(", ")}.`,
+    );
   const young = source.candidates.filter(({ rows }) => !rows.counts.slice(0, DAY / MINUTE).some(Boolean));
   if (young.length > 0) {
     const which = `${young.length} of the services had no request on the first day`;

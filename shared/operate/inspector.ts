@@ -15,8 +15,8 @@ import { scanDns } from "../controllers/dns-check/pass.ts";
 import { newlyClaimed } from "../cycle/cycle.ts";
 import type { DecisionInput, ServiceInstance } from "../cycle/input.ts";
 import { preflightFindings } from "../cycle/rules/set-up.ts";
-import { Cache } from "./cache.ts";
 import type { Installation, PersonApis } from "./installation.ts";
+import { keepingReplies } from "./kept-replies.ts";
 
 /** Reads one spoke's services as a pass of the control loop does, but as an auditor and without the tables. */
 export class Inspector {
@@ -28,12 +28,10 @@ export class Inspector {
 
   constructor({ access, clock }: Installation, config: SpokeConfig) {
     const apis = access(config, "auditor");
-    // Services share load balancers, and ELB answers only ten calls a second, so each reply is kept.
-    const replies = new Cache<unknown>(clock, Number.POSITIVE_INFINITY);
-    const send = (command: Parameters<PersonApis["elb"]["send"]>[0]): Promise<unknown> =>
-      replies.get([command.constructor.name, command.input], () => apis.elb.send(command));
+    // Services share load balancers and policies, and ELB and IAM answer only a few calls a second.
+    const [elb, iam] = [keepingReplies(apis.elb), keepingReplies(apis.iam)];
     // The clients of `ebb up` are made on demand, so spreading `apis` would lose them.
-    this.apis = Object.create(apis, { elb: { value: { send } } });
+    this.apis = Object.create(apis, { elb: { value: elb }, iam: { value: iam } });
     this.config = config;
     this.#now = clock.now();
   }

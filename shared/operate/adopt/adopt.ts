@@ -17,6 +17,7 @@ import { chosenSpokes } from "../selection.ts";
 import { candidateNames, type Instance, listInstances, observeClaim, sameService, specOf, stem } from "./instances.ts";
 import { type Namespace, type NamespaceMapping, namespaceOf } from "./namespaces.ts";
 import { proposeSpill } from "./spill-proposal.ts";
+import { proposeQueues, workNotes } from "./work-proposal.ts";
 
 interface AdoptRequest {
   spokes: string[];
@@ -93,8 +94,10 @@ async function examine(inspector: Inspector, candidate: Candidate, now: number):
   const findings = setUpProblems(spoke, decisionInputOf(draft, [spoke], now)).filter(
     ({ reason }) => reason !== "TagMissing",
   );
+  // Its owner can make a worker of it by listing its queues.
+  const mayBeWorker = findings.some(({ reason }) => reason === "HiddenWork");
   const unwakeable =
-    spoke.state.discovery?.bindings.length === 0
+    spoke.state.discovery?.bindings.length === 0 && !mayBeWorker
       ? findings.findLast(({ reason }) => reason === "NoLoadBalancer")
       : undefined;
   const never = findings.find(({ reason }) => reason === "UnsupportedService") ?? unwakeable;
@@ -104,7 +107,7 @@ async function examine(inspector: Inspector, candidate: Candidate, now: number):
   return { ...candidate, spoke, findings, optIns: await optInsFor(inspector, spoke, namespace.name) };
 }
 
-function propose(members: [Examined, ...Examined[]], taken: Set<string>, now: number): Proposal {
+function propose(members: [Examined, ...Examined[]], taken: Set<string>, claimed: Set<string>, now: number): Proposal {
   const [{ instance, namespace }] = members;
   const names = candidateNames(instance);
   const name = String(names.find((each) => !taken.has(`${namespace.name}/${each}`)) ?? names.at(-1));
@@ -114,14 +117,15 @@ function propose(members: [Examined, ...Examined[]], taken: Set<string>, now: nu
   const spill = proposeSpill(decisionInputOf(observeClaim(namespace.name, name, specs), spokes, now));
   const clusters = new Set(members.map((each) => stem(each.instance.cluster, each.instance.spoke)));
   const warning = clusters.size > 1 ? ["Its clusters have different names. Check that these are one service."] : [];
+  const queues = proposeQueues(spokes);
   return {
-    claim: observeClaim(namespace.name, name, spill.spokes),
+    claim: observeClaim(namespace.name, name, spill.spokes, queues),
     namespaceFrom: namespace.from,
     optIns: members.flatMap(({ optIns }) => optIns),
     findings: members.flatMap(({ spoke, findings }) =>
       findings.map((finding) => ({ spoke: spoke.state.name, ...finding })),
     ),
-    notes: [...warning, ...spill.notes],
+    notes: [...warning, ...spill.notes, ...spokes.flatMap((spoke) => workNotes(spoke, queues, claimed))],
   };
 }
 
@@ -171,9 +175,11 @@ export async function adopt(
     group.flatMap((each) => ("reason" in each ? each : (results.get(each) ?? []))),
   );
   const taken = new Set(claims.map(claimId));
+  const proposed = examined.flat().flatMap((each) => ("instance" in each ? serviceKey(each.spoke.state) : []));
+  const claimed = new Set([...holders.keys(), ...proposed]);
   const proposals = examined
     .map((group) => group.filter((each) => "instance" in each))
     .flatMap((members) => [...groupedBy(members, ({ namespace }) => namespace.name).values()])
-    .map((members) => propose(members, taken, now));
+    .map((members) => propose(members, taken, claimed, now));
   return { proposals, skipped: examined.flat().filter((each) => "reason" in each), unreachable };
 }

@@ -1,4 +1,4 @@
-import { API_VERSION, type CapacityClaim, type ClaimSpoke } from "../../api/claim.ts";
+import { API_VERSION, type CapacityClaim, type ClaimSpec, type ClaimSpoke } from "../../api/claim.ts";
 import { groupedBy } from "../../api/collections.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import type { ServiceName } from "../../api/names.ts";
@@ -18,9 +18,14 @@ export function specOf({ spoke, cluster, service }: Instance, spillTo: string[] 
   return { name: spoke.name, cluster, service, spillTo };
 }
 
-export function observeClaim(namespace: string, name: string, spokes: ClaimSpoke[]): CapacityClaim {
+export function observeClaim(
+  namespace: string,
+  name: string,
+  spokes: ClaimSpoke[],
+  queues?: ClaimSpec["queues"],
+): CapacityClaim {
   const outline = { apiVersion: API_VERSION, kind: "CapacityClaim", metadata: { name, namespace } };
-  return claimSchema.parse({ ...outline, spec: { mode: "Observe", spokes } });
+  return claimSchema.parse({ ...outline, spec: { mode: "Observe", spokes, ...(queues && { queues }) } });
 }
 
 /** Sorted by name, so that the same account always gives the same claims. */

@@ -1,6 +1,7 @@
 import type { ClaimSpoke } from "../../api/claim.ts";
 import { sameResidency } from "../../api/config.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
+import { bindingsOf } from "../../fronts/waker/bindings.ts";
 import { type PathOption, spillOptions } from "../../fronts/waker/spill-paths.ts";
 
 /** An origin with spillFrom is private to the spokes listed, and a VPC that ebb creates has no other way out. */
@@ -22,6 +23,8 @@ export function proposeSpill(input: DecisionInput): { spokes: ClaimSpoke[]; note
   const notes: string[] = [];
   const spokes = input.services.map((spoke): ClaimSpoke => {
     const { name, cluster, service } = spoke.state;
+    // Only requests can spill.
+    if (bindingsOf(spoke.state).length === 0) return { name, cluster, service, spillTo: [] };
     const zone = input.services
       .filter((other) => other !== spoke && other.config && spoke.config && sameResidency(spoke.config, other.config))
       .map((other) => other.state.name);

@@ -1,4 +1,11 @@
-import { type CapacityClaim, type ClaimSpoke, claimId, dependencyCycle, dependencyIds } from "../../api/claim.ts";
+import {
+  type CapacityClaim,
+  type ClaimSpoke,
+  claimId,
+  dependencyCycle,
+  dependencyIds,
+  environmentId,
+} from "../../api/claim.ts";
 import { describeError } from "../../api/errors.ts";
 import type { Reading } from "../../api/observed.ts";
 import type { Why } from "../../api/reasons.ts";
@@ -7,6 +14,7 @@ import type { AlarmDefinition } from "../../aws/alarm-definitions.ts";
 import type { DistributionOrigin } from "../../aws/distributions.ts";
 import { decisionInputOf, instanceOf } from "../../controllers/claim/instance.ts";
 import { newlyClaimed } from "../../cycle/cycle.ts";
+import { servicesOf, uses } from "../../cycle/dependencies.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import { currentWake } from "../../cycle/phases.ts";
 import { unmanaged } from "../../cycle/rules/management.ts";
@@ -20,6 +28,7 @@ import { type Check, fail, pass, type Status, splitFix, warn } from "./check.ts"
 import { frontChecks } from "./front.ts";
 import { trippedAlarms } from "./tripped-alarms.ts";
 import { originsInFront, wakeTimeChecks } from "./wake-time.ts";
+import { callerChecks, queueChecks } from "./work-checks.ts";
 
 export interface Reached {
   inspector: Inspector;
@@ -40,6 +49,7 @@ interface Seen {
   optIns: OptIn[];
   alarms: AlarmDefinition[];
   origins: Reading<DistributionOrigin[]>;
+  queues: Check[];
 }
 
 function fromWhy({ reason, message }: Why, status: Status = "failure"): Check {
@@ -55,6 +65,7 @@ async function inspect(claim: CapacityClaim, spec: ClaimSpoke, context: ClaimCon
       optIns: [],
       alarms: [],
       origins: { ok: true, value: [] },
+      queues: [],
     };
   if (!reached) return { ...unread, status: "skipped", message: "The spoke could not be read." };
   try {
@@ -64,18 +75,20 @@ async function inspect(claim: CapacityClaim, spec: ClaimSpoke, context: ClaimCon
       optIns: await optInsFor(reached.inspector, spoke, claim.metadata.namespace),
       alarms: reached.alarms,
       origins: await originsInFront(reached.inspector, spoke),
+      queues: await queueChecks(reached.inspector, spoke.state, claim.spec.queues),
     };
   } catch (error) {
     return { ...unread, ...fail(`The service could not be read. ${describeError(error)}`, "Try again.") };
   }
 }
 
-/** Problems that only the control plane can find: an unreachable waker, an overdue wake, and a failed call to AWS. */
+/** Problems that only the control plane can find: an unreachable waker, a stuck message, an overdue wake, and a failed call to AWS. */
 function recorded(state: ServiceState | undefined): Check[] {
   if (!state) return [];
   const { why, failure } = state;
   const checks: Check[] = [];
   if (why.reason === "WakerUnreachable") checks.push(fromWhy(why));
+  if (why.reason === "MessageStuck") checks.push(fromWhy(why, "warning"));
   if (currentWake(state)?.overdue)
     checks.push({ check: "WakeOverdue", ...fail(why.message, "See docs/runbooks.md#ebb-wake-failed.") });
   const fix = "Check the opt-in tags, and any policy of your organisation's that denies the call.";
@@ -145,6 +158,8 @@ function serviceChecks(seen: Seen, input: DecisionInput, state: ServiceState | u
     ...(findings.length === 0 && state?.why.reason !== "WakerUnreachable" ? frontChecks(asItWillSleep, optIns) : []),
     ...wakeTimeChecks(spoke, input, state?.lastWakeMs, origins),
     ...spill,
+    ...seen.queues,
+    ...callerChecks(spoke, input),
     ...absent.map((name) => ({
       check: "BusyAlarm",
       ...fail(`The busyWhen alarm ${name} does not exist here.`, "Create it, or list the spokes that have it."),
@@ -157,12 +172,24 @@ function serviceChecks(seen: Seen, input: DecisionInput, state: ServiceState | u
   ];
 }
 
-/** A dependency may be in a file and not yet applied, and only its name matters here. */
-function dependencyRecords(claim: CapacityClaim, { claims, now }: ClaimContext): ClaimRecord[] {
-  const unseen = { reportedAt: now, deleted: false, spokes: [], indexes: [], schedule: { requeueAt: now } };
-  return dependencyIds(claim)
-    .flatMap((id) => claims.get(id) ?? [])
-    .map((each) => ({ kind: "claim", claim: each, ...unseen }));
+/** Another claim may be in a file and not yet applied, so only what the claims themselves say counts here. */
+function relations(
+  claim: CapacityClaim,
+  services: readonly ServiceInstance[],
+  { claims, now }: ClaimContext,
+): Pick<DecisionInput, "dependencies" | "dependents" | "peers"> {
+  const unseen = { kind: "claim" as const, reportedAt: now, deleted: false, indexes: [], schedule: { requeueAt: now } };
+  const others = [...claims.values()]
+    .filter((other) => claimId(other) !== claimId(claim))
+    .map((other) => ({ ...unseen, claim: other, spokes: other.spec.spokes.map((spec) => newlyClaimed(spec, now)) }));
+  const isDependent = (record: ClaimRecord): boolean =>
+    servicesOf([record]).some((user) => services.some(({ state }) => uses(user, { claim, state })));
+  const environment = environmentId(claim);
+  return {
+    dependencies: others.filter((other) => dependencyIds(claim).includes(claimId(other.claim))),
+    dependents: others.filter(isDependent),
+    peers: others.filter((other) => environment !== undefined && environmentId(other.claim) === environment),
+  };
 }
 
 function cycleChecks(id: string, { claims }: ClaimContext): Check[] {
@@ -182,7 +209,7 @@ export async function claimChecks(claim: CapacityClaim, context: ClaimContext): 
   const id = claimId(claim);
   const inspected = await Promise.all(claim.spec.spokes.map((spec) => inspect(claim, spec, context)));
   const spokes = inspected.flatMap((each) => ("check" in each ? [] : [each.spoke]));
-  const input = { ...decisionInputOf(claim, spokes, context.now), dependencies: dependencyRecords(claim, context) };
+  const input = { ...decisionInputOf(claim, spokes, context.now), ...relations(claim, spokes, context) };
   const inSpokes = inspected.flatMap((each): Check[] => {
     if ("check" in each) return [each];
     const state = context.records.get(id)?.spokes.find((known) => serviceKey(known) === serviceKey(each.spoke.state));

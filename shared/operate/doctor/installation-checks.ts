@@ -14,7 +14,7 @@ import {
   WAKER_SERVICE,
 } from "../../api/names.ts";
 import { FLEET } from "../../api/override.ts";
-import type { StateRecord } from "../../api/state.ts";
+import type { ServiceState, StateRecord } from "../../api/state.ts";
 import { MINUTE } from "../../api/time.ts";
 import { describeAgent } from "../../aws/agent-function.ts";
 import { type AlarmDefinition, listAlarms } from "../../aws/alarm-definitions.ts";
@@ -167,10 +167,11 @@ async function waker({ apis, config }: Inspector, records: readonly StateRecord[
   if (!service) return fail(`The waker's ECS service ${WAKER_SERVICE.service} does not exist.`, DEPLOY_SPOKE);
   const { desiredCount, runningCount } = service;
   const claims = records.filter((record) => record.kind === "claim");
-  const isHere = ({ name }: { name: string }): boolean => name === config.name;
-  const hasSleepers = claims.some(({ spokes }) => spokes.filter(isHere).some(isWakeable));
+  const needsWaker = ({ name, discovery }: ServiceState): boolean =>
+    name === config.name && discovery?.bindings.length !== 0;
+  const hasSleepers = claims.some(({ spokes }) => spokes.filter(needsWaker).some(isWakeable));
   const enforced = claims.some(
-    ({ deleted, claim: { spec } }) => !deleted && spec.mode === "Enforce" && spec.spokes.some(isHere),
+    ({ deleted, claim, spokes }) => !deleted && claim.spec.mode === "Enforce" && spokes.some(needsWaker),
   );
   if (runningCount === 0 && hasSleepers)
     return fail("The waker has no running task, so no request can wake a service here.", WAKER_DOWN);
@@ -179,7 +180,7 @@ async function waker({ apis, config }: Inspector, records: readonly StateRecord[
       "The waker is stopped, so nothing here can sleep.",
       `The sweep starts it within a minute. ${WAKER_DOWN}`,
     );
-  if (desiredCount === 0) return pass("The waker is stopped until a claim is enforced here.");
+  if (desiredCount === 0) return pass("The waker is stopped until a service behind a load balancer is enforced here.");
   if (runningCount < desiredCount)
     return warn(`The waker runs ${runningCount} of its ${desiredCount} tasks.`, WAKER_DOWN);
   return pass(`The waker runs ${counted(runningCount, "task")}.`);

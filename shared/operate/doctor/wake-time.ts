@@ -97,6 +97,7 @@ export async function originsInFront(
   inspector: Inspector,
   { state }: ServiceInstance,
 ): Promise<Reading<DistributionOrigin[]>> {
+  if (bindingsOf(state).length === 0) return { ok: true, value: [] };
   const all = await inspector.cloudFrontOrigins();
   if (!all.ok || all.value.length === 0) return all;
   const hosts: string[] = [];
