@@ -7,6 +7,7 @@ import { EC2Client } from "@aws-sdk/client-ec2";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
+import { IAMClient } from "@aws-sdk/client-iam";
 import { LambdaClient } from "@aws-sdk/client-lambda";
 import { Route53Client } from "@aws-sdk/client-route-53";
 import { SQSClient } from "@aws-sdk/client-sqs";
@@ -23,6 +24,7 @@ import { inspectionTests } from "./on-moto/inspection.ts";
 import { restoreRecordTests } from "./on-moto/restore-record.ts";
 import { routingTests } from "./on-moto/routing.ts";
 import { signalTests } from "./on-moto/signals.ts";
+import { workTests } from "./on-moto/work.ts";
 
 /** These run only against the fakes in this folder. */
 const MOTO_LACKS = [
@@ -43,6 +45,7 @@ const CLIENTS = {
   ecs: ECSClient,
   elb: ElasticLoadBalancingV2Client,
   eventBridge: EventBridgeClient,
+  iam: IAMClient,
   lambda: LambdaClient,
   route53: Route53Client,
   sqs: SQSClient,
@@ -70,6 +73,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   describe("the waker's ingress", () => ingressTests(cloud));
   describe("signals", () => signalTests(cloud));
   describe("inspection", () => inspectionTests(cloud));
+  describe("work", () => workTests(cloud));
   describe("accounts", () => accountTests(cloud));
 
   test("moto has answered every command that an adapter uses, but for those that it lacks", () => {

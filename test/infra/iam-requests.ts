@@ -12,16 +12,14 @@ const SERVICES = {
   eventBridge: "events",
   waf: "wafv2",
 };
-const GLOBAL_REGIONS = { route53: "us-east-1", accelerators: "us-west-2" };
+const GLOBAL_REGIONS = { iam: "us-east-1", route53: "us-east-1", accelerators: "us-west-2" };
 
 /** The adapters' commands that the `ebb` command sends, and no handler does. */
 export const ONLY_FOR_PEOPLE = [
-  "DescribeTaskDefinition",
   "ListClusters",
   "ListDistributions",
   "ListRules",
   "GetFunctionConfiguration",
-  "GetQueueAttributes",
   "DescribeTrails",
   "GetTrailStatus",
   "GetEventSelectors",
@@ -103,7 +101,10 @@ function storageAndMessages(input, arn, queueArns) {
     };
   };
   const onParameter = (name) => ({ resource: arn("ssm", `parameter${name}`) });
-  const onQueue = (action) => () => ({ action, resource: queueArns[input.QueueUrl] });
+  const onQueue = (action) => () => ({
+    action,
+    resource: queueArns[input.QueueUrl] ?? arn("sqs", input.QueueName ?? input.QueueUrl.split("/").at(-1)),
+  });
   const onTable = ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Scan", "Query"].map((name) => [
     name,
     () => onItem(input),
@@ -140,6 +141,18 @@ function storageAndMessages(input, arn, queueArns) {
   };
 }
 
+function taskRoles(input, { place }) {
+  const onRole = () => ({ resource: `arn:aws:iam::${place.account}:role/tasks/${input.RoleName}` });
+  const onPolicy = () => ({ resource: input.PolicyArn });
+  return {
+    ListRolePolicies: onRole,
+    ListAttachedRolePolicies: onRole,
+    GetRolePolicy: onRole,
+    GetPolicy: onPolicy,
+    GetPolicyVersion: onPolicy,
+  };
+}
+
 /**
  * What IAM is asked for a call, with the tags that the simulated resources have at that moment.
  * Other reads are taken to need every resource, which is the most that they could.
@@ -150,6 +163,7 @@ export function requestsFor({ api, operation, input }, region, queueArns) {
     ...ecsAndScaling(input, region, arn),
     ...loadBalancing(input, region, arn),
     ...storageAndMessages(input, arn, queueArns),
+    ...taskRoles(input, region),
   }[operation];
   if (!describe && !/^(Describe|List|Get)/.test(operation)) throw new Error(`Say what IAM is asked for ${operation}.`);
   return [describe?.() ?? { resource: "*" }].flat().map((request) => ({

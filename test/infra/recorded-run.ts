@@ -165,9 +165,20 @@ export function enrolBehindNetworkLoadBalancer(world) {
   return workload;
 }
 
+/** A worker whose queue only its task role shows. The role also has a policy of AWS's. */
+export function enrolWorker(world, name) {
+  const applied = claim({ spokes: [spoke(name, { service: "worker" })], sleep: { after: "3m" } }, { name: "worker" });
+  const shape = { capacity: "fargate", loadBalancer: "none", queue: "jobs", queueShownBy: "role" };
+  const [worker] = world.provide(applied, () => shape);
+  worker.region.roles.get("apps-worker").attached["arn:aws:iam::aws:policy/service-role/Tracing"] = { Statement: [] };
+  world.apply(applied);
+  return worker;
+}
+
 /**
  * In Europe the waker joins: a service spills, sleeps and wakes, and another sleeps until the waker is evicted. Asia
- * sleeps behind a copied rule, loses a task of the waker, wakes itself with the hub gone and is stopped. All are released.
+ * sleeps behind a copied rule, loses a task of the waker, wakes itself with the hub gone and is stopped. A worker
+ * there is woken by a poll, and then by its spoke. All are released.
  */
 async function liveThroughEverything(world) {
   const spilling = claim({ spokes: [spoke(EU, { spillTo: [US] }), spoke(US)], spill: { belowRequestsPerMinute: 100 } });
@@ -180,6 +191,7 @@ async function liveThroughEverything(world) {
   leaveLambdaGroup(eu);
   for (const each of [spilling, alone]) world.apply(each);
   const tcp = enrolBehindNetworkLoadBalancer(world);
+  const worker = enrolWorker(world, AP);
   const optOuts = [true, false].map((join) => enrolBeside(world, ap, join));
   world.controlPlane.queue.send("not an event");
 
@@ -191,6 +203,7 @@ async function liveThroughEverything(world) {
     ],
     HOUR / 2,
   );
+  worker.queue.send();
   await withTraffic(
     world,
     [
@@ -217,7 +230,9 @@ async function liveThroughEverything(world) {
     return proceed();
   });
   world.controlPlane.bus.loses = () => true;
-  await withTraffic(world, [[ap, 8]], 10 * MINUTE);
+  await withTraffic(world, [[ap, 8]], 4 * MINUTE);
+  worker.queue.send();
+  await withTraffic(world, [[ap, 8]], 6 * MINUTE);
   world.controlPlane.bus.loses = () => false;
   // So that the hub, too, finds a host missing.
   ap.provider.group.tags[TAGS.desiredCapacity] = "3 in apps";
@@ -228,7 +243,7 @@ async function liveThroughEverything(world) {
   ap.service.update("owner", { desiredCount: 0 });
   await world.runFor(2 * MINUTE);
 
-  for (const id of ["shop/web", "shop/alone", "shop/tcp"]) world.remove(id);
+  for (const id of ["shop/web", "shop/alone", "shop/tcp", "shop/worker"]) world.remove(id);
   await world.runFor(HOUR / 2);
 }
 

@@ -2,6 +2,7 @@ import { CreateTrailCommand, PutEventSelectorsCommand, StartLoggingCommand } fro
 import { PutMetricAlarmCommand } from "@aws-sdk/client-cloudwatch";
 import { CreateTargetGroupCommand } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { PutRuleCommand } from "@aws-sdk/client-eventbridge";
+import { CreateRoleCommand } from "@aws-sdk/client-iam";
 import { CreateFunctionCommand } from "@aws-sdk/client-lambda";
 import { CreateQueueCommand, SendMessageCommand } from "@aws-sdk/client-sqs";
 import { expect, test } from "vitest";
@@ -58,7 +59,8 @@ export function inspectionTests(cloud) {
   test("a function's state is read", async () => {
     const FunctionName = "inspected";
     expect(await describeAgent(apis.lambda, FunctionName)).toBeUndefined();
-    const Role = await createLambdaRole(cloud.moto);
+    const role = new CreateRoleCommand({ RoleName: "function", AssumeRolePolicyDocument: "{}" });
+    const Role = (await owner.iam.send(role)).Role.Arn;
     await owner.lambda.send(
       new CreateFunctionCommand({ FunctionName, Role, PackageType: "Image", Code: { ImageUri: "waker:1" } }),
     );
@@ -104,16 +106,4 @@ export function inspectionTests(cloud) {
       },
     ]);
   });
-}
-
-/** moto creates a function only with a role that exists. ebb has no IAM client, so this speaks the protocol itself. */
-async function createLambdaRole({ endpoint }) {
-  const body = new URLSearchParams({
-    Action: "CreateRole",
-    Version: "2010-05-08",
-    RoleName: "function",
-    AssumeRolePolicyDocument: "{}",
-  });
-  await fetch(endpoint, { method: "POST", headers: signedFor("iam"), body });
-  return `arn:aws:iam::${MOTO_ACCOUNT}:role/function`;
 }
