@@ -4,6 +4,7 @@ import { GetQueueAttributesCommand, GetQueueUrlCommand } from "@aws-sdk/client-s
 import type { QueueFlow } from "../api/observed.ts";
 import { MINUTE, startOfMinute } from "../api/time.ts";
 import type { CloudWatch, Sqs } from "./apis.ts";
+import { isDenial } from "./failures.ts";
 import { completeResults, metricQuery, valuesByStep } from "./metrics.ts";
 import { required, unless } from "./replies.ts";
 
@@ -21,7 +22,12 @@ const FLOWS = {
 } as const;
 
 export async function findQueueUrl(sqs: Sqs, QueueName: string): Promise<string | undefined> {
-  return (await unless(sqs.send(new GetQueueUrlCommand({ QueueName })), "QueueDoesNotExist"))?.QueueUrl;
+  try {
+    return (await unless(sqs.send(new GetQueueUrlCommand({ QueueName })), "QueueDoesNotExist"))?.QueueUrl;
+  } catch (error) {
+    if (isDenial(error)) return undefined;
+    throw error;
+  }
 }
 
 /** The messages that are visible, in flight or delayed. */

@@ -19,7 +19,7 @@ import { activeUntil, type QueueActivity, RETRIES_SPAN_MS, stuckMessage } from "
 import { discoverQueues } from "./discover.ts";
 
 // CloudWatch lets one alarm add up no more metrics.
-const MOST_QUEUES = 10;
+export const MOST_QUEUES = 10;
 const RETRY_MS = MINUTE;
 const DRY_RUN_READ_MS = 5 * MINUTE;
 
@@ -35,7 +35,7 @@ const fields = {
     .max(MOST_QUEUES)
     .optional()
     .describe(
-      "SQS queues that the service works on. It sleeps once they have had no message, whether visible, in flight or delayed, for `sleep.after`, and a message wakes it within 30 seconds.",
+      "SQS queues that the service works on. It sleeps once they have had no message, whether visible, in flight or delayed, for `sleep.after`, and a message wakes it within 30 seconds. Queues that its scaling policies name, or that its task role may receive from, count without being listed. If those show other work, which ebb cannot watch, it stays awake until this field is set. An empty list says that there is none.",
     ),
 };
 
@@ -104,6 +104,9 @@ function evaluate(service: ServiceInstance, input: DecisionInput): Demand | Ask 
   const { queues } = service.seen;
   if (!queues) return (isReadDue(service, input) && ask(service, "queues")) || IDLE;
   const sleep = currentSleep(service.state);
+  // The discovery just before a stop can find a queue that this pass has not read.
+  const unread = queues.ok && watched(service).find(({ name }) => !queues.value.some((each) => each.name === name));
+  if (unread) return { is: "unknown", ...why("EvidenceMissing", `The queue ${unread.name} has not been read yet.`) };
   if (queues.ok) return sleep ? duringSleep(queues.value, sleep, input.now) : whileAwake(queues.value, input);
   const cause = why("EvidenceMissing", `Its queues could not be read. ${queues.error}`);
   // Nothing else would wake it for a message.
