@@ -16,6 +16,7 @@ import {
   useRestoreRecords,
   wakerServiceArn,
 } from "./statements.ts";
+import { readTaskRoles } from "./task-roles.ts";
 
 const AUDITOR_READS = [
   ...PREFLIGHT_READS,
@@ -28,6 +29,7 @@ const AUDITOR_READS = [
   "cloudtrail:GetTrailStatus",
   "cloudwatch:GetMetricData",
   "events:ListRules",
+  "sqs:GetQueueAttributes",
 ];
 
 const RESTORE_READS = [
@@ -55,6 +57,7 @@ function auditorStatements(spoke: Location): PolicyStatement[] {
   return [
     observe(spoke, AUDITOR_READS),
     allow("ObserveGlobalRouting", [...GLOBAL_READS, "cloudfront:ListDistributions"], ["*"]),
+    ...readTaskRoles(spoke),
     listRoutes(spoke),
     readOwnersStops(spoke),
     useRestoreRecords(spoke, "GetParameters", "GetParametersByPath"),

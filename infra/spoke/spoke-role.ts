@@ -29,6 +29,7 @@ import {
   wakerGroupArns,
   wakerServiceArn,
 } from "./statements.ts";
+import { readTaskRoles } from "./task-roles.ts";
 
 const SWEEP_READS = [
   "ecs:DescribeServices",
@@ -217,6 +218,7 @@ export function spokeRole(scope: Construct, hub: HubConfig, spoke: SpokeConfig):
   const records = useRestoreRecords(spoke, "GetParameters", "GetParametersByPath", "PutParameter", "DeleteParameters");
   const tidying = new ManagedPolicy(scope, "TidyPools", { statements: [...tidyPools(spoke), records], roles: [role] });
   const demand = new ManagedPolicy(scope, "ReadDemand", { statements: readDemand(spoke), roles: [role] });
+  demand.addStatements(...readTaskRoles(spoke));
   const waker = new ManagedPolicy(scope, "InstructWaker", { statements: instructWaker(spoke), roles: [role] });
   for (const each of [role, tidying, demand, waker])
     acknowledge(each, {

@@ -15,6 +15,8 @@ const PREFLIGHT = {
   NoLoadBalancer:
     "No load balancer that ebb.yaml lists sends the service traffic. Add its load balancer to the spoke. A service that has none needs `queues`, a caller or an `environment` to wake it.",
   QueueNotFound: "A queue in `queues` is not in the spoke's account and region, or its policy shuts ebb out.",
+  HiddenWork:
+    "Its task role or its scaling policies show that it may consume work that ebb cannot watch: SQS queues named by a wildcard or in another account or region, Kinesis or DynamoDB streams, Kafka topics, or Step Functions activities. A role that ebb may not read counts too. List its SQS queues in `queues`, or set `queues: []` if it has none. Other work then waits while it sleeps, unless a `busyWhen` alarm wakes it. ebb reads the role again before each sleep, after a deployment or an edit of the claim, and hourly while this lasts.",
   UncountedCallers:
     "The service can be called without passing the load balancer. ebb has seen no caller through Service Connect, and cannot see other kinds. Name the service in its callers' `dependsOn`. If that covers them all, or there are none, set `albIsOnlyDemand`.",
   RuleNotCopyable:
@@ -48,6 +50,8 @@ const STAYS_AWAKE = {
   CoverAtCapacity: "The spoke that would take its requests may not grow enough. Raise that spoke's scaling maximum.",
   OpenConnections:
     "A WebSocket, a stream or a long request is open, or may be. To sleep all the same, set `sleep.cutConnections`. It also applies from `sleep.belowConnections` connections up.",
+  CpuInUse:
+    "Its CPU is well above its resting level, or was for three minutes in a row within `sleep.after`. The resting level is about the lowest of the last three days that it ran, and at most 50% until it has run for a day. Well above means by half, and by at least 20 points divided by its number of tasks, but no fewer than 5. What the requests that it may spill usually cost is allowed for, and a burst in the 10 minutes after a task starts counts only while it lasts.",
   MessageStuck:
     "A queue's messages are received again and again, and none is deleted. Give the queue a dead-letter queue, or repair the worker.",
   SleepBudget: "It is waiting its turn under `limits.sleepsPerMinute`.",

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { CapacityClaim } from "./claim.ts";
 import { dnsFindingSchema, dnsScanSchema } from "./dns-scan.ts";
+import { taskRoleSchema } from "./hidden-work.ts";
 import { leaderRecordSchema } from "./leader-record.ts";
 import { overrideSchema } from "./override.ts";
 import { whySchema } from "./reasons.ts";
@@ -154,6 +155,7 @@ const discoverySchema = z.object({
   /** Its containers have a health check. It is read only for a service with no target group. */
   healthChecked: z.boolean().optional(),
   queues: z.array(watchedQueueSchema).optional(),
+  taskRole: taskRoleSchema.optional(),
   /** It can be called without passing a target group. */
   internal: z.boolean().optional(),
   /** It can call others through Service Connect. */

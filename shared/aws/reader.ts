@@ -1,9 +1,13 @@
+import type { CpuSeries, ScalingMetric } from "../api/hidden-work.ts";
 import type { ServiceName } from "../api/names.ts";
 import type { QueueFlow, ServiceView, Traffic, TrafficQuery } from "../api/observed.ts";
 import type { SpokeApis } from "./apis.ts";
 import { listCallers } from "./callers.ts";
+import { type CpuQuery, readCpu } from "./cpu.ts";
 import { readTraffic } from "./metrics.ts";
+import { scalingMetrics } from "./scaling-metrics.ts";
 import { describeService } from "./services.ts";
+import { type RolePolicies, taskRolePolicies } from "./task-role.ts";
 import { findQueueUrl, queueDepth, queueFlow } from "./work-queues.ts";
 
 /**
@@ -14,16 +18,24 @@ export interface SpokeReader {
   traffic(query: TrafficQuery): Promise<Traffic>;
   service(name: ServiceName): Promise<ServiceView | undefined>;
   callers(discoveryName: string): Promise<ServiceName[]>;
+  cpu(query: CpuQuery): Promise<CpuSeries>;
+  scalingMetrics(name: ServiceName): Promise<ScalingMetric[]>;
+  taskRole(taskDefinition: string): Promise<RolePolicies | undefined>;
   queueUrl(name: string): Promise<string | undefined>;
   queueDepth(url: string): Promise<number>;
   queueFlow(name: string, from: number, now: number): Promise<QueueFlow>;
 }
 
-export function spokeReader(apis: SpokeApis): SpokeReader {
+export type ReaderApis = Pick<SpokeApis, "ecs" | "appScaling" | "cloudWatch" | "iam" | "sqs">;
+
+export function spokeReader(apis: ReaderApis): SpokeReader {
   return {
     traffic: (query) => readTraffic(apis.cloudWatch, query),
     service: (name) => describeService(apis.ecs, name),
     callers: (discoveryName) => listCallers(apis.cloudWatch, discoveryName),
+    cpu: (query) => readCpu(apis.cloudWatch, query),
+    scalingMetrics: (name) => scalingMetrics(apis, name),
+    taskRole: (taskDefinition) => taskRolePolicies(apis, taskDefinition),
     queueUrl: (name) => findQueueUrl(apis.sqs, name),
     queueDepth: (url) => queueDepth(apis.sqs, url),
     queueFlow: (...query) => queueFlow(apis.cloudWatch, ...query),

@@ -5,6 +5,7 @@ import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { GlobalAcceleratorClient } from "@aws-sdk/client-global-accelerator";
+import { IAMClient } from "@aws-sdk/client-iam";
 import { LambdaClient } from "@aws-sdk/client-lambda";
 import { Route53Client } from "@aws-sdk/client-route-53";
 import { SQSClient } from "@aws-sdk/client-sqs";
@@ -86,6 +87,7 @@ export function spokeClients(
     elb: new ElasticLoadBalancingV2Client(settings),
     cloudWatch: new CloudWatchClient(settings),
     dynamo: new DynamoDBClient(settings),
+    iam: new IAMClient(settings),
     lambda: new LambdaClient({ ...settings, ...timeouts(10 * SECOND), maxAttempts: 1 }),
     ssm: new SSMClient(settings),
     sqs: new SQSClient(settings),

@@ -4,6 +4,7 @@ import { alarmName } from "../api/names.ts";
 import { busyAlarms } from "./busy-alarms.ts";
 import { callers } from "./callers.ts";
 import { connections } from "./connections.ts";
+import { cpu } from "./cpu/index.ts";
 import { environment } from "./environment.ts";
 import { queues } from "./queues/index.ts";
 import { requests } from "./requests/index.ts";
@@ -27,6 +28,8 @@ export const DEMAND_SOURCES: readonly Source[] = [
   requests,
   // A WebSocket, a stream or a long request is open, or may be.
   connections,
+  // Its CPU is well above its resting level.
+  cpu,
   // Another service of its environment is in use. This one must come last.
   environment,
 ];

@@ -2,7 +2,7 @@ import type * as z from "zod";
 import type { CelRule } from "../api/cel.ts";
 import type { CapacityClaim, ClaimSpec } from "../api/claim.ts";
 import type { Location } from "../api/names.ts";
-import type { AlarmSpec, ServiceView } from "../api/observed.ts";
+import type { AlarmSpec, ScalingView, ServiceView } from "../api/observed.ts";
 import type { Discovery, ServiceState } from "../api/state.ts";
 import type { SpokeReader } from "../aws/reader.ts";
 import type { DecisionInput, ServiceInstance } from "../cycle/input.ts";
@@ -27,6 +27,9 @@ export interface DiscoveryInput {
   /** With the last discovery, if there was one. */
   state: ServiceState;
   service: ServiceView | undefined;
+  scaling: ScalingView | undefined;
+  config: Location;
+  now: number;
 }
 
 export type Discovered = Partial<Discovery>;

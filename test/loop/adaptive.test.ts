@@ -37,8 +37,8 @@ describe("the Adaptive policy in the handlers", () => {
     expect(flow.counts).toMatchObject({ total: 18, refused: 0, lost: 0 });
     expect(flow.counts.held).toBe(0);
     expect((workload.region.compute.hours() - hoursBefore) / (2 * 4)).toBeLessThan(0.4);
-    // One of them is for the connections to close.
-    expect(reads(world).length).toBeLessThanOrEqual(4 * sleeps(world).length);
+    // One of them is for the connections to close, and two are of CPU.
+    expect(reads(world).length).toBeLessThanOrEqual(6 * sleeps(world).length);
   });
 
   it("explains a sleep and a wake, with the figures behind them", async () => {

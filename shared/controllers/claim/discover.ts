@@ -33,7 +33,7 @@ export async function discover(
   const [routing, capacity, demand] = await Promise.all([
     front.discover(request),
     target.discover(request),
-    Promise.all(DEMAND_SOURCES.flatMap((source) => source.discover?.(reader, request) ?? [])),
+    Promise.all(DEMAND_SOURCES.flatMap((source) => source.discover?.(reader, { ...request, now }) ?? [])),
   ]);
   const findings = [routing, capacity, ...demand].flatMap((part) => part.findings ?? []);
   return Object.assign({ at: now, ...routing, ...capacity }, ...demand, { findings });

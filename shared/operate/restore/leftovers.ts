@@ -40,7 +40,9 @@ const OWN_ALARM = new RegExp(`^${ALARM_PREFIX}[^/]+/[^/]+/[0-9a-f]{8}/[a-z-]+$`)
 
 export type RouteRecords = StopRecords & Pick<WakerStore, "listRoutes" | "putRoute">;
 
-export type RestoreApis = Omit<SpokeApis, "route53" | "accelerators" | "waf" | "sqs"> & { wakerStore: RouteRecords };
+export type RestoreApis = Omit<SpokeApis, "route53" | "accelerators" | "waf" | "sqs" | "iam"> & {
+  wakerStore: RouteRecords;
+};
 
 interface LeftoverGroup extends WakerIdentity {
   arn: string;
