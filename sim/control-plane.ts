@@ -234,6 +234,7 @@ export class ControlPlane {
       appScaling: api("appScaling"),
       elb: api("elb"),
       cloudWatch: api("cloudWatch"),
+      iam: api("iam"),
       lambda: api("lambda"),
       ssm: api("ssm"),
       sqs: api("sqs"),

@@ -9,6 +9,7 @@ import type { Region } from "./cloud/region.ts";
 import { Service } from "./cloud/service.ts";
 import { ScalableTarget } from "./cloud/target-tracking.ts";
 import type { WorkQueue } from "./cloud/work-queue.ts";
+import { type HiddenWorkSettings, showHiddenWork } from "./hidden-work.ts";
 import { addRouting, isRouted, type Routing, type Shape, shiftTraffic, VPC_ID } from "./routing.ts";
 import { withCalls } from "./service-connect.ts";
 
@@ -47,7 +48,7 @@ export interface Sizing {
 
 export const DEFAULT_SIZING: Sizing = { capacity: "ec2", requestsPerTask: 600, minTasks: 2, maxTasks: 100 };
 
-export interface WorkloadSettings extends Partial<Sizing>, Routing {
+export interface WorkloadSettings extends Partial<Sizing>, Routing, HiddenWorkSettings {
   spoke: string;
   cluster: string;
   service: string;
@@ -177,5 +178,6 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
     group,
     host: settings.host ?? "app.example.test",
   };
+  showHiddenWork(workload, settings);
   return workload;
 }

@@ -44,6 +44,8 @@ function limitsOf(api: string, operation: string): Limit[] {
           ["elb", 40, 10],
           ["elb writes", 20, 3],
         ];
+  // IAM's is not published.
+  if (api === "iam") return [["iam", 20, 10]];
   if (api === "route53") return [["route53", 5, 5]];
   if (api === "ssm") return reads ? [["parameter reads", 40, 40]] : [[operation, 3, 3]];
   if (operation === "UpdateService") return [["service writes", 50, 5]];

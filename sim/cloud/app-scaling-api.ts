@@ -35,7 +35,7 @@ export function appScalingApi(targets: ReadonlyMap<string, ScalableTarget>): Ope
     DescribeScalingPolicies(
       input: Sdk.DescribeScalingPoliciesCommandInput,
     ): Reply<Sdk.DescribeScalingPoliciesCommandOutput> {
-      const settings = targets.get(input.ResourceId ?? "")?.settings;
+      const { settings, describedPolicies = [] } = targets.get(input.ResourceId ?? "") ?? {};
       if (!settings) return { ScalingPolicies: [] };
       const TargetTrackingScalingPolicyConfiguration: Sdk.TargetTrackingScalingPolicyConfiguration = {
         TargetValue: settings.cpu ? CPU_TARGET_PERCENT : settings.requestsPerTask,
@@ -46,6 +46,7 @@ export function appScalingApi(targets: ReadonlyMap<string, ScalableTarget>): Ope
       return {
         ScalingPolicies: [
           { PolicyType: "TargetTrackingScaling", TargetTrackingScalingPolicyConfiguration } as Sdk.ScalingPolicy,
+          ...(describedPolicies as Sdk.ScalingPolicy[]),
         ],
       };
     },

@@ -15,7 +15,8 @@ export function cloudWatchApi(metrics: MetricStore, alarms: Alarms, elb: Elb): O
           const periodMs = (MetricStat?.Period ?? 60) * SECOND;
           const points: [Date, number][] = [];
           for (let at = start; at < Number(input.EndTime); at += periodMs) {
-            const value = series.published(at, at + periodMs);
+            const averaged = MetricStat?.Stat === "Average" && "average" in series;
+            const value = averaged ? series.average(at, at + periodMs) : series.published(at, at + periodMs);
             if (value > 0) points.push([new Date(at), value]);
           }
           points.reverse();

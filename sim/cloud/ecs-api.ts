@@ -202,7 +202,8 @@ export function ecsApi(place: Place, resources: EcsResources): Operations {
       const healthCheck = service.settings.healthCheck ? { command: ["CMD", "check"] } : undefined;
       const containerDefinitions = [{ name: service.settings.name, essential: true, healthCheck }];
       const size = { cpu: String(cpu), memory: String(memory) };
-      return { taskDefinition: { taskDefinitionArn: taskDefinition, ...size, containerDefinitions } };
+      const { taskRoleArn } = service;
+      return { taskDefinition: { taskDefinitionArn: taskDefinition, taskRoleArn, ...size, containerDefinitions } };
     },
 
     ListClusters({ maxResults = 100, nextToken }: Sdk.ListClustersCommandInput): Reply<Sdk.ListClustersCommandOutput> {

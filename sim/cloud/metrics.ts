@@ -60,6 +60,14 @@ export class Series {
     return this.actual(from, Math.min(to, complete)) + Math.floor(partial / 2);
   }
 
+  /** The mean of the minutes that have a point. */
+  average(from: number, to: number): number {
+    const sum = this.published(from, to);
+    let samples = 0;
+    for (let at = from; sum > 0 && at < to; at += MINUTE) if (this.published(at, at + MINUTE) > 0) samples++;
+    return sum && sum / Math.max(1, samples);
+  }
+
   #totalBefore(time: number): number {
     const index = Math.floor(time / MINUTE) - this.#firstMinute - 1;
     return index < 0 ? 0 : (this.#totals[Math.min(index, this.#totals.length - 1)] ?? 0);

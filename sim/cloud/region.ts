@@ -13,6 +13,7 @@ import { acceleratorApi, cloudFrontApi, type Edge, route53Api, wafApi } from "./
 import { Elb } from "./elb.ts";
 import { elbApi } from "./elb-api.ts";
 import { EventBus, eventBridgeApi, newEvent } from "./event-bus.ts";
+import { iamApi, type Role } from "./iam.ts";
 import { type AnyFunction, lambdaApi } from "./lambda.ts";
 import { Meter, MetricStore } from "./metrics.ts";
 import type { Place, Timing } from "./place.ts";
@@ -42,6 +43,8 @@ export class Region {
   readonly services = new Map<string, Service>();
   readonly providers = new Map<string, CapacityProvider>();
   readonly scalableTargets = new Map<string, ScalableTarget>();
+  /** IAM is global, but a role is only ever read from the region of the service that has it. */
+  readonly roles = new Map<string, Role>();
   readonly parameters = new Map<string, string>();
   readonly edge: Edge = { aliases: [], otherZones: new Map(), accelerated: [], firewalled: [], distributions: [] };
   readonly apis: Record<string, Operations>;
@@ -78,6 +81,7 @@ export class Region {
       cloudTrail: cloudTrailApi(this.trail),
       eventBridge: eventBridgeApi(place, this.buses),
       sqs: sqsApi(this.queues, this.workQueues),
+      iam: iamApi(this.roles),
       lambda: lambdaApi(this.functions),
       ssm: ssmApi(this.parameters),
       route53: route53Api(this.edge),

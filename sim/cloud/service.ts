@@ -37,6 +37,7 @@ export class Service {
   readonly settings: ServiceSettings;
   /** Stopped tasks leave this set. */
   readonly tasks = new Set<Task>();
+  taskRoleArn: string | undefined;
   desiredCount = 0;
   countChangedAt = Number.NEGATIVE_INFINITY;
   revision = "ecs-svc/1";

@@ -1,4 +1,4 @@
-import type { ScalingActivity } from "@aws-sdk/client-application-auto-scaling";
+import type { ScalingActivity, ScalingPolicy } from "@aws-sdk/client-application-auto-scaling";
 import { MINUTE, SECOND } from "./clock.ts";
 import type { Series } from "./metrics.ts";
 import type { Place } from "./place.ts";
@@ -31,6 +31,8 @@ export class ScalableTarget {
   readonly arn: string;
   readonly service: Service;
   readonly settings: TrackingSettings;
+  /** Further policies, which the simulator describes and does not act on. */
+  readonly describedPolicies: Partial<ScalingPolicy>[] = [];
   suspended = { scaleIn: false, scaleOut: false, scheduled: false };
   lastActivity: Pick<ScalingActivity, "Description" | "Cause" | "StartTime" | "StatusCode"> | undefined;
   readonly #place: Place;

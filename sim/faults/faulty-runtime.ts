@@ -1,4 +1,4 @@
-import type { GetMetricDataCommandOutput } from "@aws-sdk/client-cloudwatch";
+import type { GetMetricDataCommandInput, GetMetricDataCommandOutput } from "@aws-sdk/client-cloudwatch";
 import type { SendMessageBatchCommandInput } from "@aws-sdk/client-sqs";
 import type { Handler } from "../../handlers/powertools.ts";
 import type { AgentContext } from "../../shared/agent/context.ts";
@@ -132,7 +132,10 @@ class FaultyParts {
     const { name, spoke } = operation;
     if (name === "GetMetricData") {
       const reply = distortions.metrics(spoke, (await client.send(command)) as GetMetricDataCommandOutput);
-      if (reply.MetricDataResults?.every(({ StatusCode }) => StatusCode === "Complete")) this.#measured.add(spoke);
+      const complete = reply.MetricDataResults?.every(({ StatusCode }) => StatusCode === "Complete");
+      // A read that is first of all about CPU says nothing of the last minutes' traffic.
+      const [first] = (command.input as GetMetricDataCommandInput).MetricDataQueries ?? [];
+      if (complete && first?.MetricStat?.Metric?.MetricName !== "CPUUtilization") this.#measured.add(spoke);
       return reply;
     }
     // A waker's task runs for long, and it reads the service afresh before each self-wake.

@@ -4,6 +4,7 @@ import { noRequests, sendRequests } from "../client.ts";
 import type { WorkloadOptions, World } from "../world.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
 import { Harness } from "./harness.ts";
+import { startHiddenWork } from "./hidden-work.ts";
 import { startRandomEvents } from "./random-events.ts";
 import { Rng } from "./rng.ts";
 import { fastClaim, fastWorld, SPOKES } from "./testbed.ts";
@@ -113,6 +114,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   for (const { region } of world.workloads.values()) region.trail.logging = trail;
   const harness = new Harness(world, audit, seed);
   if (claims[0]?.spec.sleep.policy === "Adaptive") await makeHistory(world, rng);
+  startHiddenWork(harness, new Rng(seed + 2002), FAULTS_MS);
   for (const claim of claims) world.apply(claim);
 
   if (claims[0]?.spec.spill.belowRequestsPerMinute) harness.inject({ do: "setTraffic", requestsPerMinute: 1 });

@@ -6,6 +6,7 @@ import { MemoryStore } from "../../shared/store/memory-store.ts";
 import { newerOverrides, nextOverrides } from "../../shared/store/overrides.ts";
 import { recordKeys } from "../../shared/store/store.ts";
 import { keepConnected, sendRequests } from "../client.ts";
+import { compute } from "../hidden-work.ts";
 import { isRouted } from "../routing.ts";
 import { nameOf, restoreRecord } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
@@ -105,6 +106,9 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
   sendMessages: (harness, { count = 1, delay = "0s", fails, ...at }) => {
     for (const queue of new Set(harness.workloadsAt(at).map((workload) => workload.queue)))
       for (let sent = 0; sent < count; sent++) queue?.send(milliseconds(delay), fails);
+  },
+  compute: (harness, injected) => {
+    for (const workload of harness.workloadsAt(injected)) compute(workload, milliseconds(injected.for), injected.cpu);
   },
   openConnection: (harness, injected) => {
     for (const workload of routedAt(harness, injected))

@@ -50,6 +50,9 @@ export const INJECTED_EVENTS = [
     })
     .describe("The service's queue gets `count` messages, visible after `delay`. One that `fails` does so every time."),
   z
+    .strictObject({ do: z.literal("compute"), ...where, for: span, cpu: z.number().min(1).max(100).optional() })
+    .describe("The service's running tasks do a job of their own, at `cpu` percent; 90 by default."),
+  z
     .strictObject({ do: z.literal("openConnection"), ...where, for: span })
     .describe("A WebSocket stays open for that long, and reconnects if it is cut."),
   z
@@ -103,5 +106,5 @@ export type Doing<Kind extends InjectedEvent["do"], Each = InjectedEvent> = Each
 
 /** Traffic is no fault. */
 export function isDisturbance(injected: InjectedEvent): boolean {
-  return !["sendRequests", "setTraffic", "openConnection", "sendMessages"].includes(injected.do);
+  return !["sendRequests", "setTraffic", "openConnection", "sendMessages", "compute"].includes(injected.do);
 }

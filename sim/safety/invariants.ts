@@ -12,6 +12,7 @@ import type { Region } from "../cloud/region.ts";
 import { SCHEDULER_MS } from "../cloud/service.ts";
 import type { Task } from "../cloud/task.ts";
 import { SKEW_MS } from "../faults/conditions.ts";
+import { isComputing } from "../hidden-work.ts";
 import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import type { World } from "../world.ts";
@@ -45,6 +46,8 @@ const ROUTE_CACHED_MS = 5 * SECOND;
 const ANNOUNCED_WITHIN_MS = MINUTE;
 // A start by hand sends no event unless there is a trail.
 const SWEEP_NOTICES_MS = 75 * SECOND;
+// A job has had a whole minute, and CloudWatch has published it.
+const CPU_SHOWS_MS = 4 * MINUTE;
 const CHANGES: Record<string, Aspect> = {
   UpdateService: "count",
   RegisterScalableTarget: "scaling",
@@ -358,6 +361,8 @@ export class InvariantChecker {
     must(!others.some(spillsHere), 1, "stopped a spoke that covers for another");
 
     must(!hasMessage(workload, origin.since), 11, "stopped a service whose queue had a message");
+    const shownFrom = origin.since - origin.metricLagMs - CPU_SHOWS_MS;
+    must(!isComputing(workload, shownFrom), 11, "stopped a service that was computing");
     const isCalling = (caller: Workload): boolean =>
       isServing(caller) && caller.service.countChangedAt < origin.since - SWEEP_NOTICES_MS;
     must(!callersOf(world, workload).some(isCalling), 11, "stopped a service whose caller was serving");

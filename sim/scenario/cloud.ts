@@ -31,6 +31,18 @@ const setupSchema = z.strictObject({
   suspended: suspensions.optional().describe("The kinds of scaling that its owner has suspended."),
   loadBalancer: z.enum(["alb", "nlb", "none"]).optional().describe("`alb` by default."),
   queue: ecsName.optional().describe("The SQS queue that it works on. Each task does one job at a time."),
+  queueShownBy: z
+    .enum(["role", "wildcard", "stepScaling", "targetTracking"])
+    .optional()
+    .describe(
+      "What shows its queue: its task role, by name or with a wildcard, or a scaling policy. Nothing by default.",
+    ),
+  restingCpu: z
+    .number()
+    .min(1)
+    .max(100)
+    .optional()
+    .describe("Its CPU at rest, in percent. It reports none by default."),
   jobTime: durationBetween("1s", "12h").optional().describe("How long a job takes; 10s by default."),
   protectsTasks: z.boolean().optional().describe("Whether a task takes scale-in protection for each job."),
   calls: z
