@@ -304,7 +304,7 @@ spec:
                     required:
                       - alarm
                 queues:
-                  description: SQS queues that the service works on. It sleeps once they have had no message, whether visible, in flight or delayed, for `sleep.after`, and a message wakes it within 30 seconds.
+                  description: SQS queues that the service works on. It sleeps once they have had no message, whether visible, in flight or delayed, for `sleep.after`, and a message wakes it within 30 seconds. Queues that its scaling policies name, or that its task role may receive from, count without being listed. If those show other work, which ebb cannot watch, it stays awake until this field is set. An empty list says that there is none.
                   maxItems: 10
                   type: array
                   items:
