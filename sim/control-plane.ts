@@ -235,6 +235,7 @@ export class ControlPlane {
       elb: api("elb"),
       cloudWatch: api("cloudWatch"),
       logs: api("logs"),
+      iam: api("iam"),
       lambda: api("lambda"),
       ssm: api("ssm"),
       sqs: api("sqs"),

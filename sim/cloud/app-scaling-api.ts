@@ -58,7 +58,7 @@ export function appScalingApi(targets: ReadonlyMap<string, ScalableTarget>): Ope
     DescribeScalingPolicies(
       input: Sdk.DescribeScalingPoliciesCommandInput,
     ): Reply<Sdk.DescribeScalingPoliciesCommandOutput> {
-      const { settings, forecast } = targets.get(input.ResourceId ?? "") ?? {};
+      const { settings, forecast, describedPolicies = [] } = targets.get(input.ResourceId ?? "") ?? {};
       if (!settings) return { ScalingPolicies: [] };
       const TargetTrackingScalingPolicyConfiguration: Sdk.TargetTrackingScalingPolicyConfiguration = {
         TargetValue: settings.cpu ? CPU_TARGET_PERCENT : settings.requestsPerTask,
@@ -70,6 +70,7 @@ export function appScalingApi(targets: ReadonlyMap<string, ScalableTarget>): Ope
         ScalingPolicies: [
           { PolicyType: "TargetTrackingScaling", TargetTrackingScalingPolicyConfiguration } as Sdk.ScalingPolicy,
           ...(forecast ? [PREDICTIVE_POLICY] : []),
+          ...(describedPolicies as Sdk.ScalingPolicy[]),
         ],
       };
     },

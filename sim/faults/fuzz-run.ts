@@ -5,6 +5,7 @@ import type { WorkloadOptions, World } from "../world.ts";
 import { randomBots } from "./bots.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
 import { Harness } from "./harness.ts";
+import { startHiddenWork } from "./hidden-work.ts";
 import { startRandomEvents } from "./random-events.ts";
 import { startRandomSchedules, withSchedulePolicy } from "./random-schedules.ts";
 import { Rng } from "./rng.ts";
@@ -118,6 +119,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   const harness = new Harness(world, audit, seed);
   if (claims[0]?.spec.sleep.policy === "Adaptive") await makeHistory(world, rng);
   bots.start(harness, FAULTS_MS);
+  startHiddenWork(harness, new Rng(seed + 2002), FAULTS_MS);
   for (const claim of claims) world.apply(claim);
 
   if (claims[0]?.spec.spill.belowRequestsPerMinute) harness.inject({ do: "setTraffic", requestsPerMinute: 1 });

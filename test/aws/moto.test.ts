@@ -8,6 +8,7 @@ import { EC2Client } from "@aws-sdk/client-ec2";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
+import { IAMClient } from "@aws-sdk/client-iam";
 import { LambdaClient } from "@aws-sdk/client-lambda";
 import { Route53Client } from "@aws-sdk/client-route-53";
 import { SQSClient } from "@aws-sdk/client-sqs";
@@ -25,6 +26,7 @@ import { inspectionTests } from "./on-moto/inspection.ts";
 import { restoreRecordTests } from "./on-moto/restore-record.ts";
 import { routingTests } from "./on-moto/routing.ts";
 import { signalTests } from "./on-moto/signals.ts";
+import { workTests } from "./on-moto/work.ts";
 
 /** These run only against the fakes in this folder. */
 const MOTO_LACKS = [
@@ -46,6 +48,7 @@ const CLIENTS = {
   ecs: ECSClient,
   elb: ElasticLoadBalancingV2Client,
   eventBridge: EventBridgeClient,
+  iam: IAMClient,
   lambda: LambdaClient,
   logs: CloudWatchLogsClient,
   route53: Route53Client,
@@ -75,6 +78,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   describe("signals", () => signalTests(cloud));
   describe("access logs", () => accessLogTests(cloud));
   describe("inspection", () => inspectionTests(cloud));
+  describe("work", () => workTests(cloud));
   describe("accounts", () => accountTests(cloud));
 
   test("moto has answered every command that an adapter uses, but for those that it lacks", () => {

@@ -134,11 +134,10 @@ function holdRaised(service: ServiceInstance, held: HeldMinimum, input: Decision
   const { stage } = held;
   const min = known(seen.scaling)?.min;
   const requeue = purposeOf(held) === "cover" ? withTimer(held.until) : undefined;
+  const unchanged = min !== undefined && ownersMinimum(held, min) === held.from;
+  const replaced = stage.is === "applied" ? min !== held.to && input.now >= stage.at + STALE_READ_MS : !unchanged;
   // From here on the minimum is its owner's, even if they come to set it to the value that ebb held.
-  if (
-    stage.is === "overruled" ||
-    (stage.is === "applied" && min !== held.to && input.now >= stage.at + STALE_READ_MS)
-  ) {
+  if (stage.is === "overruled" || replaced) {
     const overruled = { ...held, from: ownersMinimum(held, min ?? held.from), stage: { is: "overruled" } as const };
     // A raise that got no answer may yet land, and after a lost table only the record would tell of it.
     const kept = mayLandUnanswered(state.pendingWrites.minimum, input.now) ? overruled : undefined;
@@ -146,8 +145,7 @@ function holdRaised(service: ServiceInstance, held: HeldMinimum, input: Decision
   }
   // The minimum is set even if its record could not be written, so the record is tried again.
   if (stage.is === "applied") return { state, actions: recordMinimum(state, held), requeue };
-  const unchanged = min !== undefined && ownersMinimum(held, min) === held.from;
-  const due = state.discovery && known(seen.service)?.desiredCount && unchanged;
+  const due = state.discovery && known(seen.service)?.desiredCount;
   return { state, actions: due ? [...recordMinimum(state, held), ...setMinimum(service, held.to)] : [], requeue };
 }
 

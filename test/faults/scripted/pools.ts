@@ -166,7 +166,7 @@ export const POOLS = [
     guards: [
       {
         file: "shared/controllers/claim/alarms.ts",
-        find: " || (lastSleep?.stop && discovery?.pools.length)",
+        find: " || Boolean(state.lastSleep?.stop && state.discovery?.pools.length)",
         replace: "",
       },
     ],
@@ -185,7 +185,7 @@ export const POOLS = [
   {
     name: "the table is lost twice while a released service's group is tagged with a raise",
     setUp: { ...IN_TWO_SPOKES, ...ON_HOSTS },
-    guards: [{ file: "shared/controllers/claim/alarms.ts", find: "marked || ", replace: "" }],
+    guards: [{ file: "shared/controllers/claim/alarms.ts", find: "mayHaveTaggedPool(state) || ", replace: "" }],
     breaks: RAISE_LEFT,
     run: loseTableTwice,
   },
