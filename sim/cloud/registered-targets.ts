@@ -53,6 +53,7 @@ export function register(place: Place, elb: Elb, group: TargetGroup, id: string,
     }
     if (target.state === before) return;
     if (target.registered && target.state === "healthy") target.registered.healthyAt = clock.now();
+    if (target.registered && target.state === "unhealthy") target.registered.unhealthyAt = clock.now();
     countHealthy(group);
   };
   const network = group.settings.Protocol === "TCP";

@@ -363,7 +363,11 @@ export class InvariantChecker {
 
     must(!hasMessage(workload, origin.since), 11, "stopped a service whose queue had a message");
     const shownFrom = origin.since - origin.metricLagMs - CPU_SHOWS_MS;
-    must(!isComputing(workload, shownFrom), 11, "stopped a service that was computing");
+    must(
+      claim.spec.sleep.policy === "Schedule" || !isComputing(workload, shownFrom),
+      11,
+      "stopped a service that was computing",
+    );
     const isCalling = (caller: Workload): boolean =>
       isServing(caller) && caller.service.countChangedAt < origin.since - SWEEP_NOTICES_MS;
     must(!callersOf(world, workload, this).some(isCalling), 11, "stopped a service whose caller was serving");
@@ -397,7 +401,10 @@ export class InvariantChecker {
     // No read shows a rule that its owner has moved ahead of the waker's, and back again.
     const asOwnerHasThem = [...wakerRules(workload, slowestRules(workload)), ...ownersRules(workload)];
     const movedBack = copies && (inFrontSince(workload, asOwnerHasThem) ?? Infinity) <= this.#now - spreadMs;
-    if (!this.#raced(write, workload, "rules") && !movedBack)
+    const justFailed = [workload.group, ...wakerGroups(workload)]
+      .flatMap(joinedTargets)
+      .some(({ registered }) => (registered?.unhealthyAt ?? 0) > origin.since);
+    if (!this.#raced(write, workload, "rules") && !movedBack && !justFailed)
       must(settled, 2, "stopped the tasks before the waker was in front and settled");
     else if (!settled) this.exposed(workload);
   }

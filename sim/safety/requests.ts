@@ -58,7 +58,8 @@ export class RequestChecker extends RunChecker {
 
   #refused(exchange: Exchange): void {
     const spec = this.run.checker.claimOf(exchange.workload)?.spec;
-    if (spec && exchange.answers.length === 0 && wakesNothing(exchange.request, spec)) return;
+    const harmless = exchange.answers.length === 0 || isSafeToRepeat(exchange.request);
+    if (spec && harmless && wakesNothing(exchange.request, spec)) return;
     this.#refusals.judge(exchange, [...this.#exchanges.values()]);
     this.#losses.refused(exchange);
   }

@@ -146,3 +146,21 @@ describe("hosts", () => {
     expect(counts.refused).toBeGreaterThan(400);
   });
 });
+
+it("drains no host for a service that began to wake while the hosts were being read", async () => {
+  const world = new TestWorld();
+  const [web] = world.enrol();
+  await world.until(() => web.service.desiredCount === 0);
+  let wantedAt = 0;
+  world.cloud.intercept(async ({ operation }, proceed) => {
+    const reply = await proceed();
+    if (operation !== "DescribeContainerInstances" || web.service.tasks.size > 0 || wantedAt) return reply;
+    wantedAt = world.now;
+    world.traffic(web, 12);
+    await world.cloud.clock.sleep(9 * SECOND);
+    return reply;
+  });
+  await world.until(() => wantedAt);
+  await world.untilPhase("Awake");
+  expect(world.writes(wantedAt).filter(({ input }) => input.status === "DRAINING")).toEqual([]);
+});

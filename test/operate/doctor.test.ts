@@ -259,7 +259,8 @@ describe("the measured wake", () => {
 
   test.each([
     [undefined, {}, {}, [/^skipped No wake/]],
-    [30, {}, {}, [/^pass Its last wake took 30s/]],
+    [24, {}, {}, [/^pass Its last wake took 24s/]],
+    [30, {}, {}, [/^warning .*POST .* after 30s/]],
     [40, {}, {}, [/^warning .*lets a GET wait.*POST .* after 30s.*Key=idle_timeout.timeout_seconds,Value=100 /]],
     [80, {}, {}, [/^warning .*GET 503 after 55s.*Value=200 /]],
     [80, {}, { idleTimeout: "200s" }, [/^pass/]],

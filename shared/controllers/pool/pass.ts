@@ -11,7 +11,7 @@ import { describeGroup } from "../../aws/groups.ts";
 import { describeHosts, describeProviders, HOSTS_EXAMINED, hostsOccupied } from "../../aws/hosts.ts";
 import { serviceNeedingHosts } from "../../aws/launch-type.ts";
 import { unansweredWrite } from "../../cycle/pending-writes.ts";
-import { sweepAfter } from "../../cycle/step.ts";
+import { sweepAfter, withTimer } from "../../cycle/step.ts";
 import { indexes, readClaims } from "../../store/store.ts";
 import type { Pass } from "../runtime/pass.ts";
 import type { PoolWork } from "../runtime/work.ts";
@@ -92,11 +92,9 @@ export async function poolPass(pass: Pass, works: readonly PoolWork[]): Promise<
   const reminder = { type: "pool", spoke, provider, trigger: "timer" } as const;
 
   const candidates = new Set([...start.members, ...works.flatMap((work) => work.member?.claim ?? [])]);
-  const [claims, [view]] = await Promise.all([
-    readClaims(store, [...candidates]),
-    describeProviders(apis.ecs, [provider]),
-  ]);
-  const requests = claims.flatMap((claim) => capacityRequestsOf(claim, spoke, provider));
+  const readRequests = async (): Promise<CapacityRequest[]> =>
+    (await readClaims(store, [...candidates])).flatMap((claim) => capacityRequestsOf(claim, spoke, provider));
+  const [requests, [view]] = await Promise.all([readRequests(), describeProviders(apis.ecs, [provider])]);
   const record = {
     ...start,
     members: [...new Set(requests.map((request) => request.claim))],
@@ -126,6 +124,10 @@ export async function poolPass(pass: Pass, works: readonly PoolWork[]): Promise<
   // The record that explained this tag is lost, and its last pass may be draining hosts that the tag does not name yet.
   if (!pass.record && marked) record.pendingWrite = unansweredWrite(clock.now());
   const decision = decidePool({ record, requests: wanted, provider: view, group, hosts, neededBy, now: clock.now() });
+  // Reading the hosts can take long enough for a wake to begin, and draining would stop its first task.
+  const drains = decision.actions.some(({ type }) => type === "drain");
+  if (drains && requestsDigest(await readRequests()) !== record.requestsDigest)
+    return { ...record, schedule: await pass.schedule([withTimer(clock.now())], reminder) };
   // Without managed scaling, nothing else makes up for a write that lands late.
   const risky = decision.actions.some((action) => unmanaged || poolActionKind(action).needsUndo);
   const pendingWrite = risky ? unansweredWrite(clock.now()) : decision.record.pendingWrite;

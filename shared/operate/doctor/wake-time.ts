@@ -53,7 +53,7 @@ function againstIdleTimeout({ ms, wantedMs, took }: Wake, binding: Binding, { co
   const { loadBalancerArn, idleTimeoutMs, flowDimensions } = binding;
   const withBodyMs = idleTimeoutMs * BODY_SHARE;
   // A Network Load Balancer's idle timeout outlasts the longest hold.
-  if (flowDimensions || withBodyMs >= Math.min(ms, LONGEST_HOLD_MS)) return [];
+  if (flowDimensions || withBodyMs >= Math.min(ms * HEADROOM, LONGEST_HOLD_MS)) return [];
   const name = elbName(loadBalancerArn);
   const plainMs = holdMs({ wake: {} }, binding);
   const limits =

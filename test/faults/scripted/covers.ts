@@ -34,6 +34,23 @@ export const COVERS = [
     },
   },
   {
+    name: "the owner does the same after the worker that raised it has died",
+    setUp: NEEDS_A_RAISE,
+    guards: [{ file: "shared/targets/ecs-service/minimum.ts", find: ": !unchanged;", replace: ": false;" }],
+    breaks: /^rule 8: .*put back a minimum from before the owner's/,
+    async run(script) {
+      script.inject(TRAFFIC);
+      await script.atNext("RegisterScalableTarget", () => "crashAfter", COVER);
+      await script.runFor(MINUTE / 6);
+      script.inject({ do: "setMinimum", ...COVER, minimum: 3 });
+      await script.runFor(5 * MINUTE);
+      script.inject({ do: "setMinimum", ...COVER, minimum: 2 });
+      script.inject({ do: "deleteClaim" });
+      await script.runFor(3 * MINUTE);
+      script.failIf(script.workload(COVER).scaling.settings.min === 1, 8, "put back a minimum from before the owner's");
+    },
+  },
+  {
     name: "a cover's minimum is raised though its record is refused, and the table is lost",
     setUp: NEEDS_A_RAISE,
     guards: [
