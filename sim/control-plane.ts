@@ -237,6 +237,7 @@ export class ControlPlane {
       lambda: api("lambda"),
       ssm: api("ssm"),
       sqs: api("sqs"),
+      rds: api("rds"),
       route53: api("route53"),
       accelerators: api("accelerators"),
       waf: api("waf"),

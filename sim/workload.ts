@@ -9,6 +9,7 @@ import type { Region } from "./cloud/region.ts";
 import { Service } from "./cloud/service.ts";
 import { ScalableTarget } from "./cloud/target-tracking.ts";
 import type { WorkQueue } from "./cloud/work-queue.ts";
+import { withDatabases } from "./databases.ts";
 import { addRouting, isRouted, type Routing, type Shape, shiftTraffic, VPC_ID } from "./routing.ts";
 import { withCalls } from "./service-connect.ts";
 
@@ -127,7 +128,8 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
     (capacity === "ec2" ? addProvider(region, cluster, `${cluster}-${name}`, settings.zones) : undefined);
   if (settings.launchType) provider?.useLaunchType();
   if (provider) provider.group.maxSize = Math.max(provider.group.maxSize, 2 * maxTasks);
-  const application = withCalls(region, settings, settings.application ?? builtInApplication(spoke, name));
+  const own = withDatabases(region, `${cluster}/${name}`, settings.application ?? builtInApplication(spoke, name));
+  const application = withCalls(region, settings, own);
   const { calls = [], called = false, jobTime = "10s", protectsTasks = false } = settings;
   const reached = {
     targetGroups: isRouted(settings) ? [group] : [],

@@ -8,6 +8,7 @@ import { MemoryStore } from "../shared/store/memory-store.ts";
 import { recordKeys, type Store } from "../shared/store/store.ts";
 import { Cloud, type CloudSettings } from "./cloud/cloud.ts";
 import { ControlPlane } from "./control-plane.ts";
+import { provideDatabase } from "./databases.ts";
 import { Network } from "./network.ts";
 import { isRouted } from "./routing.ts";
 import { addWorkload, SIMULATED_VPC, type Workload, type WorkloadSettings } from "./workload.ts";
@@ -70,7 +71,7 @@ export class World {
     return workload;
   }
 
-  /** Creates whichever of the claim's services, queues and alarms do not exist yet. Returns the services in its order. */
+  /** Creates whichever of the claim's services, queues, databases and alarms do not exist yet. Returns the services in its order. */
   provide(claim: CapacityClaim, optionsFor: (spoke: string) => WorkloadOptions = () => ({})): Workload[] {
     return claim.spec.spokes.map(({ name, cluster, service }) => {
       const settings = {
@@ -83,6 +84,8 @@ export class World {
       };
       const workload = this.workloads.get(serviceKey({ name, cluster, service })) ?? this.addWorkload(settings);
       for (const queue of claim.spec.queues ?? []) workload.region.workQueue(queue.name);
+      for (const database of claim.spec.databases ?? [])
+        provideDatabase(workload.region, database.name, claim.metadata.namespace).users.add(workload.service);
       const { alarms } = workload.region;
       for (const alarm of busyAlarmsIn(claim.spec, name)) if (!alarms.all.has(alarm)) alarms.setState(alarm, "OK");
       return workload;

@@ -5,6 +5,7 @@ import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { LambdaClient } from "@aws-sdk/client-lambda";
+import { RDSClient } from "@aws-sdk/client-rds";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import { RESTORE_TIMEOUT_MS } from "../../shared/api/limits.ts";
 import { WAKER_TABLE } from "../../shared/api/names.ts";
@@ -29,6 +30,7 @@ export const handler = teardownHandler(
       cloudWatch: new CloudWatchClient(timeouts()),
       lambda: new LambdaClient(timeouts(2 * RESTORE_TIMEOUT_MS)),
       ssm: new SSMClient(timeouts()),
+      rds: new RDSClient(timeouts()),
       wakerStore: new DynamoWakerStore(new DynamoDBClient(timeouts()), WAKER_TABLE),
     },
     clock: systemClock,

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { celRules } from "./cel.ts";
+import { databasesField } from "./claim-databases.ts";
 import { durationBetween } from "./duration.ts";
 import { claimName, ecsName, label, textLike } from "./fields.ts";
 
@@ -136,6 +137,7 @@ export const commonFields = z.strictObject({
     .describe(
       "Claims in the namespace with the same environment sleep and wake as a whole, in each spoke. Services that others can call without a load balancer go to sleep last.",
     ),
+  databases: databasesField,
   probes: z.array(probeSchema).max(20).default([]).describe("Monitors whose requests are not demand."),
   asleepAlarm: z
     .boolean()

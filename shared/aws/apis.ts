@@ -9,6 +9,7 @@ import type { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-
 import type { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import type { GlobalAcceleratorClient } from "@aws-sdk/client-global-accelerator";
 import type { LambdaClient } from "@aws-sdk/client-lambda";
+import type { RDSClient } from "@aws-sdk/client-rds";
 import type { Route53Client } from "@aws-sdk/client-route-53";
 import type { SQSClient } from "@aws-sdk/client-sqs";
 import type { SSMClient } from "@aws-sdk/client-ssm";
@@ -25,6 +26,7 @@ export type CloudTrail = Pick<CloudTrailClient, "send">;
 export type Ec2 = Pick<EC2Client, "send">;
 export type EventBridge = Pick<EventBridgeClient, "send">;
 export type Lambda = Pick<LambdaClient, "send">;
+export type Rds = Pick<RDSClient, "send">;
 export type Sqs = Pick<SQSClient, "send">;
 export type Ssm = Pick<SSMClient, "send">;
 export type Route53 = Pick<Route53Client, "send">;
@@ -41,6 +43,7 @@ export interface SpokeApis {
   lambda: Lambda;
   ssm: Ssm;
   sqs: Sqs;
+  rds: Rds;
   route53: Route53;
   accelerators: Accelerators;
   waf: Waf;

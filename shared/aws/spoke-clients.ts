@@ -6,6 +6,7 @@ import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { GlobalAcceleratorClient } from "@aws-sdk/client-global-accelerator";
 import { LambdaClient } from "@aws-sdk/client-lambda";
+import { RDSClient } from "@aws-sdk/client-rds";
 import { Route53Client } from "@aws-sdk/client-route-53";
 import { SQSClient } from "@aws-sdk/client-sqs";
 import { SSMClient } from "@aws-sdk/client-ssm";
@@ -89,6 +90,7 @@ export function spokeClients(
     lambda: new LambdaClient({ ...settings, ...timeouts(10 * SECOND), maxAttempts: 1 }),
     ssm: new SSMClient(settings),
     sqs: new SQSClient(settings),
+    rds: new RDSClient(settings),
     route53: new Route53Client({ ...settings, maxAttempts: 6 }),
     accelerators: new GlobalAcceleratorClient({ ...settings, region: ACCELERATOR_REGION }),
     waf: new WAFV2Client(settings),

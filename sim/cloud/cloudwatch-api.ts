@@ -2,21 +2,30 @@ import type * as Sdk from "@aws-sdk/client-cloudwatch";
 import type { Alarms } from "./alarms.ts";
 import { atMost, awsError, type Operations, page, type Reply } from "./api.ts";
 import { MINUTE, SECOND } from "./clock.ts";
+import type { Database } from "./database.ts";
 import type { Elb } from "./elb.ts";
 import type { MetricStore } from "./metrics.ts";
+import { databaseOfMetric } from "./rds-api.ts";
 
-export function cloudWatchApi(metrics: MetricStore, alarms: Alarms, elb: Elb): Operations {
+export function cloudWatchApi(
+  metrics: MetricStore,
+  alarms: Alarms,
+  elb: Elb,
+  databases: Map<string, Database>,
+): Operations {
   return {
     GetMetricData(input: Sdk.GetMetricDataCommandInput): Reply<Sdk.GetMetricDataCommandOutput> {
       const start = Math.floor(Number(input.StartTime) / MINUTE) * MINUTE;
       const MetricDataResults = atMost(500, input.MetricDataQueries, "queries").map(
         ({ Id, MetricStat }): Sdk.MetricDataResult => {
           const series = elb.healthyHostCount(MetricStat?.Metric) ?? metrics.find(MetricStat?.Metric);
+          const database = databaseOfMetric(databases, MetricStat?.Metric);
           const periodMs = (MetricStat?.Period ?? 60) * SECOND;
           const points: [Date, number][] = [];
           for (let at = start; at < Number(input.EndTime); at += periodMs) {
-            const value = series.published(at, at + periodMs);
-            if (value > 0) points.push([new Date(at), value]);
+            const value =
+              database?.publishedConnections(at, at + periodMs) ?? (series.published(at, at + periodMs) || undefined);
+            if (value !== undefined) points.push([new Date(at), value]);
           }
           points.reverse();
           return {

@@ -7,6 +7,7 @@ import type { CapacityProvider } from "./capacity-provider.ts";
 import { Fargate } from "./capacity-provider.ts";
 import { CloudTrail, cloudTrailApi } from "./cloud-trail.ts";
 import { cloudWatchApi } from "./cloudwatch-api.ts";
+import type { Database } from "./database.ts";
 import { ec2Api } from "./ec2-api.ts";
 import { ecsApi } from "./ecs-api.ts";
 import { acceleratorApi, cloudFrontApi, type Edge, route53Api, wafApi } from "./edge-api.ts";
@@ -17,6 +18,7 @@ import { type AnyFunction, lambdaApi } from "./lambda.ts";
 import { Meter, MetricStore } from "./metrics.ts";
 import type { Place, Timing } from "./place.ts";
 import { type Queue, sqsApi } from "./queue.ts";
+import { rdsApi } from "./rds-api.ts";
 import type { Service } from "./service.ts";
 import { ssmApi } from "./ssm-api.ts";
 import type { ScalableTarget } from "./target-tracking.ts";
@@ -38,6 +40,7 @@ export class Region {
   readonly buses = new Map<string, EventBus>();
   readonly queues = new Map<string, Queue>();
   readonly workQueues = new Map<string, WorkQueue>();
+  readonly databases = new Map<string, Database>();
   readonly functions = new Map<string, AnyFunction>();
   readonly services = new Map<string, Service>();
   readonly providers = new Map<string, CapacityProvider>();
@@ -74,10 +77,11 @@ export class Region {
       appScaling: appScalingApi(this.scalableTargets),
       elb: elbApi(place, this.elb),
       ec2: ec2Api(this.providers),
-      cloudWatch: cloudWatchApi(this.metrics, this.alarms, this.elb),
+      cloudWatch: cloudWatchApi(this.metrics, this.alarms, this.elb, this.databases),
       cloudTrail: cloudTrailApi(this.trail),
       eventBridge: eventBridgeApi(place, this.buses),
       sqs: sqsApi(this.queues, this.workQueues),
+      rds: rdsApi(this.databases),
       lambda: lambdaApi(this.functions),
       ssm: ssmApi(this.parameters),
       route53: route53Api(this.edge),

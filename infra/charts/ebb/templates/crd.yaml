@@ -192,6 +192,29 @@ spec:
                   type: string
                   pattern: ^[a-z0-9]([a-z0-9.-]{0,148}[a-z0-9])?$
                   maxLength: 150
+                databases:
+                  description: Databases that stop after the last service that names them, and start before it. One that still has a connection, or that AWS cannot stop, keeps running. One that its owner stopped is never started. Aurora Serverless v2 that can pause is left to do so.
+                  maxItems: 10
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        pattern: ^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$
+                        maxLength: 63
+                        description: The identifier of an RDS instance or an Aurora cluster, in each of the claim's spokes. Its `ebb.dev/namespace` tag must name the claim's namespace.
+                      stopAfter:
+                        description: How long it keeps running once the last service that names it has gone to sleep; 2h by default, because a start takes minutes. Of several claims, the longest counts.
+                        type: string
+                        maxLength: 28
+                        x-kubernetes-validations:
+                          - rule: self.matches('^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
+                            message: is not a duration. Write a duration such as 15m or 2h.
+                          - rule: "!(self.matches('^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != '') || [int('0' + self.find('[0-9]+d').replace('d', '')) * 86400 + int('0' + self.find('[0-9]+h').replace('h', '')) * 3600 + int('0' + self.find('[0-9]+m').replace('m', '')) * 60 + int('0' + self.find('[0-9]+s').replace('s', '')) * 1].all(total, total >= 600 && total <= 604800)"
+                            message: is out of range. Choose from 10m to 7d.
+                    required:
+                      - name
                 probes:
                   default: []
                   description: Monitors whose requests are not demand.
