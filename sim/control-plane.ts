@@ -175,7 +175,11 @@ export class ControlPlane {
     cloud.clock.every(DAY, 0, () => cloud.clock.spawn(agent.invoke(KEEP_ALIVE).catch(() => undefined)));
     installRestore(
       region,
-      () => ({ ...this.hubFor("restore").access(spoke), clock: cloud.clock }),
+      () => ({
+        ...this.hubFor("restore").access(spoke),
+        eventBridge: cloud.client("restore", region, "eventBridge"),
+        clock: cloud.clock,
+      }),
       this.#tools("restore"),
     );
     this.spokes.set(spoke.name, { region, wakerStore, waker, agent });

@@ -2,14 +2,16 @@ import { localName, TAGS, WAKER_SERVICE } from "../shared/api/names.ts";
 import { awsError, type Call } from "./cloud/api.ts";
 import type { Cloud } from "./cloud/cloud.ts";
 import type { Region } from "./cloud/region.ts";
-import type { WriteInput } from "./safety/writes.ts";
+import { databaseIn, type WriteInput } from "./safety/writes.ts";
 
-function isRefused({ services, scalableTargets, elb }: Region, { caller, operation, input }: Call): boolean {
+function isRefused({ services, scalableTargets, elb, databases }: Region, { caller, operation, input }: Call): boolean {
   const { cluster, service, ResourceId = "", ListenerArn = "", TargetGroupArn = "" } = input as WriteInput;
   const lacks = (tags: Record<string, string> | undefined, key: string): boolean =>
     tags !== undefined && !(key in tags);
   if (operation === "CreateRule") return lacks(elb.listeners.get(ListenerArn)?.tags, TAGS.listener);
   if (caller === "restore") return false;
+  if (/^(Start|Stop)DB/.test(operation))
+    return lacks(databases.get(databaseIn(input as WriteInput) ?? "")?.tags, TAGS.namespace);
   const groupTags = elb.groups.get(TargetGroupArn)?.tags;
   if (operation.endsWith("egisterTargets")) return lacks(groupTags, TAGS.join) && lacks(groupTags, TAGS.claim);
   if (`${cluster}/${service}` === localName(WAKER_SERVICE)) return false;

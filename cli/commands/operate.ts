@@ -79,7 +79,7 @@ export function addAudit(ebb: Command) {
     .command("audit")
     .summary("print the audit trail")
     .description("Prints what ebb decided and changed, oldest first, with the operators' overrides that applied to it.")
-    .argument("[claim]", `${CLAIM_ARGUMENT}; or fleet, pool:SPOKE/PROVIDER or waker:SPOKE`)
+    .argument("[claim]", `${CLAIM_ARGUMENT}; or fleet, pool:SPOKE/PROVIDER, database:SPOKE/NAME or waker:SPOKE`)
     .option("--spoke <name>", "only this spoke");
   const ranged = withRangeOptions(command, "24h")
     .addOption(new Option("-f, --follow", "go on, printing each new entry").conflicts("until"))

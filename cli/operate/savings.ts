@@ -29,9 +29,11 @@ function savingsText(report: SavingsReport, { by, prices }: SavingsOptions): str
   const listed = { claim: report.byClaim, spoke: report.bySpoke, namespace: report.byNamespace }[by];
   const rows = listed.length === 1 ? listed : [...listed, { name: "total", ...total }];
   const instances: Column<SavingsRow> = ["INSTANCE-HOURS", ({ saved }) => figure(saved.instanceHours, 1), "number"];
+  const databases: Column<SavingsRow> = ["DATABASE-HOURS", ({ saved }) => figure(saved.databaseHours, 1), "number"];
   const actual = tableOf(rows, [
     ...firstColumns(by, "saved"),
     ...(total.saved.instanceHours > 0 ? [instances] : []),
+    ...(total.saved.databaseHours > 0 ? [databases] : []),
     ["SAVED", ({ saved }) => money(saved.dollars), "number"],
     ["EBB'S COST", ({ ebbCost }) => money(ebbCost), "number"],
     ["NET", ({ net }) => money(net), "number"],

@@ -9,6 +9,7 @@ import type { StatusOptions } from "../commands/operate.ts";
 import { type Cell, heading, json, print, printJson, progress, type Style, styled, table } from "../common/terminal.ts";
 import { localZone } from "../common/time-argument.ts";
 import { connect } from "../connect/connect.ts";
+import { databaseRows } from "./database-text.ts";
 import { nextText, overrideText, shortTime, staleText, withLocalTimes } from "./text.ts";
 
 const PHASE_STYLES: Record<Phase, Style> = {
@@ -61,7 +62,7 @@ function details({ claims, at }: FleetStatus): string[] {
 async function show(status: FleetStatus, { claim }: Selection): Promise<void> {
   const listed = status.claims.length > 0 ? table([head(status), ...rows(status)]) : [];
   if (listed.length === 0) progress("action", "There are no claims. ebb adopt writes them for your services.");
-  const blocks = [listed, claim === undefined ? [] : details(status), notices(status)];
+  const blocks = [listed, table(databaseRows(status)), claim === undefined ? [] : details(status), notices(status)];
   await print(
     ...blocks.filter((lines) => lines.length > 0).flatMap((lines, index) => (index ? ["", ...lines] : lines)),
   );
@@ -69,17 +70,23 @@ async function show(status: FleetStatus, { claim }: Selection): Promise<void> {
 
 /** As kubectl does, prints everything once and then each line that changes. */
 function changePrinter(): (status: FleetStatus) => Promise<void> {
-  const widths: number[] = [];
+  const [widths, databaseWidths]: [number[], number[]] = [[], []];
   let before = new Set<string>();
   let services: string[] = [];
   return (status) => {
     const [all, remarks, present] = [[head(status), ...rows(status)], notices(status), namesIn(status)];
-    const changed = all.filter((cells) => !before.has(json(cells)));
+    const databases = databaseRows(status);
+    const isNew = (cells: Cell[]): boolean => !before.has(json(cells));
     const gone = services
       .filter((name) => !present.includes(name))
       .map((name) => styled(`${name} is released.`, "dim"));
-    const lines = [...table(changed, [], widths), ...gone, ...remarks.filter((line) => !before.has(line))];
-    [before, services] = [new Set([...all.map((cells) => json(cells)), ...remarks]), present];
+    const lines = [
+      ...table(all.filter(isNew), [], widths),
+      ...table(databases.filter(isNew), [], databaseWidths),
+      ...gone,
+      ...remarks.filter((line) => !before.has(line)),
+    ];
+    [before, services] = [new Set([...[...all, ...databases].map((cells) => json(cells)), ...remarks]), present];
     return print(...lines);
   };
 }

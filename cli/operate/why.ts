@@ -1,6 +1,7 @@
 import { claimId } from "../../shared/api/claim.ts";
 import { isoTime } from "../../shared/api/time.ts";
 import { InputError } from "../../shared/input/input-error.ts";
+import { databasesAt } from "../../shared/operate/databases.ts";
 import { historyAt } from "../../shared/operate/history.ts";
 import { findClaim, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
 import { fleetStatus } from "../../shared/operate/status.ts";
@@ -8,6 +9,7 @@ import type { WhyOptions } from "../commands/operate.ts";
 import { print, printJson, progress, styled } from "../common/terminal.ts";
 import { localTime, localZone, parseTime } from "../common/time-argument.ts";
 import { connect } from "../connect/connect.ts";
+import { databaseAnswer } from "./database-text.ts";
 import { staleText } from "./text.ts";
 import { answerNow, answerThen } from "./why-answers.ts";
 
@@ -36,10 +38,19 @@ export async function why(given: string, options: WhyOptions): Promise<void> {
     const service = present?.spokes.find(({ name }) => name === episode.spoke);
     return service ? answerNow(episode, service, at) : answerThen(episode, at);
   });
+  const named = present
+    ? present.databases
+    : record.claim.spec.databases && (await databasesAt(store, record.claim, time));
+  const databases = named?.filter((each) => each.spoke === (spoke ?? each.spoke));
   if (present?.staleSince) progress("warning", staleText(present.staleSince, at));
-  if (options.json) return printJson({ simulated, claim, at, spokes });
+  if (options.json) return printJson({ simulated, claim, at, spokes, databases });
   await print(
     styled(`${claim} at ${localTime(time)} ${localZone(time)}`, "bold"),
     ...spokes.flatMap(({ name, explanation }) => ["", styled(name, "bold"), ...wrapped(explanation)]),
+    ...(databases ?? []).flatMap((each) => [
+      "",
+      styled(`database ${each.name} in ${each.spoke}`, "bold"),
+      ...wrapped(databaseAnswer(each, at)),
+    ]),
   );
 }

@@ -54,7 +54,7 @@ export function textOutput(speed: number, shape: Shape): UpOutput {
 
     entry(entry) {
       const { time, claim, spoke, reason, message, actions = [] } = entry;
-      const subject = claim.startsWith("pool:") ? claim : [claim, spoke].filter(Boolean).join(" ");
+      const subject = /^(pool|database):/.test(claim) ? claim : [claim, spoke].filter(Boolean).join(" ");
       print(printable(`${localTime(time).slice(11)}  ${subject}  ${whatHappened(entry)} (${reason}): ${message}`));
       for (const action of actions) print(printable(`            ${action}`));
     },

@@ -3,6 +3,8 @@ import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
+import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
+import { RDSClient } from "@aws-sdk/client-rds";
 import { SSMClient } from "@aws-sdk/client-ssm";
 import { WAKER_TABLE } from "../../shared/api/names.ts";
 import { systemClock } from "../../shared/api/time.ts";
@@ -18,6 +20,8 @@ export const handler = restoreHandler(
     appScaling: new ApplicationAutoScalingClient(timeouts()),
     elb: new ElasticLoadBalancingV2Client(timeouts()),
     ssm: new SSMClient(timeouts()),
+    rds: new RDSClient(timeouts()),
+    eventBridge: new EventBridgeClient(timeouts()),
     clock: systemClock,
     wakerStore: new DynamoWakerStore(new DynamoDBClient({ ...timeouts(), maxAttempts: 1 }), WAKER_TABLE),
   },

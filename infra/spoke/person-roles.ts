@@ -4,6 +4,7 @@ import type { HubConfig } from "../../shared/api/config-hub.ts";
 import { agentArn, type Location, type PersonRole, personRoleName, TAGS } from "../../shared/api/names.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allow, tagged } from "../common/statements.ts";
+import { DATABASE_READS, startDatabases } from "./databases.ts";
 import { GLOBAL_READS, keepAlarms, PREFLIGHT_READS, spokeResources, tidyPools } from "./spoke-role.ts";
 import {
   askToRestore,
@@ -31,6 +32,7 @@ const AUDITOR_READS = [
 ];
 
 const RESTORE_READS = [
+  ...DATABASE_READS,
   "ecs:DescribeContainerInstances",
   "ecs:DescribeServices",
   "ecs:ListClusters",
@@ -74,6 +76,7 @@ export function restoreStatements(spoke: Location): PolicyStatement[] {
     // A waker that has lost its table leaves its groups only as it stops.
     allow("StopWaker", ["ecs:UpdateService"], [wakerServiceArn(spoke)]),
     ...scaleServices(spoke),
+    startDatabases(spoke),
     askToRestore(spoke),
     ...keepAlarms(spoke),
     ...tidyPools(spoke),

@@ -1,19 +1,23 @@
 import { Duration } from "aws-cdk-lib";
 import { Rule, RuleTargetInput } from "aws-cdk-lib/aws-events";
 import { LambdaFunction } from "aws-cdk-lib/aws-events-targets";
+import { RecursiveLoop } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import type { Operations } from "../../shared/api/config.ts";
-import type { EventPattern } from "../../shared/api/events.ts";
+import { type EventPattern, WAKER_SOURCE } from "../../shared/api/events.ts";
 import { RESTORE_TIMEOUT_MS } from "../../shared/api/limits.ts";
 import { type Location, RESTORE_FUNCTION } from "../../shared/api/names.ts";
-import { QUEUE_ALARMS, RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
+import { QUEUE_ALARMS, RESTORE_REQUESTED, RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
 import { HandlerFunction } from "../common/handler-function.ts";
+import { regionalArn } from "../common/names.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allow } from "../common/statements.ts";
+import { DATABASE_READS, startAnyDatabase } from "./databases.ts";
 import { restoreDesiredCapacity, spokeResources } from "./spoke-role.ts";
 import { anyGroupArns, onItems, readOwnersStops, scaleAnyService, useRestoreRecords } from "./statements.ts";
 
 const READS = [
+  ...DATABASE_READS,
   "ecs:DescribeContainerInstances",
   "ecs:DescribeServices",
   "ecs:ListContainerInstances",
@@ -43,6 +47,11 @@ export class RestoreFunction extends Construct {
         onItems("RecordSelfWakes", spoke, "PutItem", "selfWake"),
         useRestoreRecords(spoke, "GetParameters"),
         ...scaleAnyService(spoke),
+        startAnyDatabase(spoke),
+        onItems("ReadOwnWaits", spoke, "GetItem", "selfWake"),
+        allow("AskItselfAgain", ["events:PutEvents"], [regionalArn("events", spoke, "event-bus/default")], {
+          StringEquals: { "events:source": WAKER_SOURCE, "events:detail-type": RESTORE_REQUESTED },
+        }),
         allow("LeaveUntaggedGroups", ["elasticloadbalancing:DeregisterTargets"], anyGroupArns(spoke)),
         restoreDesiredCapacity(spoke),
         // A container instance does not carry its group's tags.
@@ -52,6 +61,8 @@ export class RestoreFunction extends Construct {
         functionName: RESTORE_FUNCTION,
         description:
           "Wakes what the hub and the waker cannot: a service that lost its opt-in tag or has no waker in front, and hosts",
+        // It asks itself again while a database starts, for an hour at most.
+        recursiveLoop: RecursiveLoop.ALLOW,
         ...noRetries,
       },
     });

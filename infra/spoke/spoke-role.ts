@@ -18,6 +18,7 @@ import { DEMAND_SOURCES } from "../../shared/demand/index.ts";
 import { regionalArn, roleArn } from "../common/names.ts";
 import { acknowledge } from "../common/stack.ts";
 import { allOf, allow, type Conditions, onlyValues, tagged } from "../common/statements.ts";
+import { DATABASE_READS, startDatabases, stopDatabases } from "./databases.ts";
 import {
   askToRestore,
   changeJoinedTargets,
@@ -45,6 +46,7 @@ const SWEEP_READS = [
 /** What discovery and the preflight checks read. */
 export const PREFLIGHT_READS = [
   ...SWEEP_READS,
+  ...DATABASE_READS,
   "ecs:DescribeCapacityProviders",
   "ecs:DescribeTaskDefinition",
   "autoscaling:DescribeAutoScalingGroups",
@@ -215,7 +217,10 @@ export function spokeRole(scope: Construct, hub: HubConfig, spoke: SpokeConfig):
   });
   // With many load balancers, the inline policy has no room for these.
   const records = useRestoreRecords(spoke, "GetParameters", "GetParametersByPath", "PutParameter", "DeleteParameters");
-  const tidying = new ManagedPolicy(scope, "TidyPools", { statements: [...tidyPools(spoke), records], roles: [role] });
+  const tidying = new ManagedPolicy(scope, "TidyPools", {
+    statements: [...tidyPools(spoke), records, startDatabases(spoke), stopDatabases(spoke)],
+    roles: [role],
+  });
   const demand = new ManagedPolicy(scope, "ReadDemand", { statements: readDemand(spoke), roles: [role] });
   const waker = new ManagedPolicy(scope, "InstructWaker", { statements: instructWaker(spoke), roles: [role] });
   for (const each of [role, tidying, demand, waker])

@@ -14,6 +14,7 @@ export const AUDIT_EVENTS = {
   WakeOverdue: "No target is healthy 10 minutes into a wake.",
   Adjusted: "Something changed within a phase, such as the waker's rule or an alarm.",
   PoolChanged: "Hosts were drained, terminated, kept or started.",
+  DatabaseChanged: "A database took a step in stopping or starting, or has a new reason to keep running.",
   ActionFailed: "AWS refused a change. ebb tries again, and repeats this entry only if the error changes.",
   OverrideSet: "An operator ran `ebb wake` or `ebb pause`. An override that runs out gets no second entry.",
   OverrideLifted: "An operator ran `ebb resume`.",
@@ -30,7 +31,7 @@ export const auditEntrySchema = z
     claim: z
       .string()
       .describe(
-        "`NAMESPACE/NAME`, or `pool:SPOKE/CAPACITY_PROVIDER` for hosts, `waker:SPOKE` for a waker's tasks, or `fleet` for all.",
+        "`NAMESPACE/NAME`, or `pool:SPOKE/CAPACITY_PROVIDER` for hosts, `database:SPOKE/NAME` for a database, `waker:SPOKE` for a waker's tasks, or `fleet` for all.",
       ),
     time: z.string().describe("When the entry was made, in UTC."),
     spoke: z.string().optional().describe("The spoke that it is about."),

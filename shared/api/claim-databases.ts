@@ -14,7 +14,7 @@ const claimDatabase = z.strictObject({
   name: databaseName.describe(
     "The identifier of an RDS instance or an Aurora cluster, in each of the claim's spokes. Its `ebb.dev/namespace` tag must name the claim's namespace.",
   ),
-  stopAfter: durationBetween("10m", "7d")
+  stopAfter: durationBetween("5m", "7d")
     .optional()
     .describe(
       `How long it keeps running once the last service that names it has gone to sleep; ${DATABASE_STOP_AFTER} by default, because a start takes minutes. Of several claims, the longest counts.`,

@@ -103,6 +103,22 @@ const HOSTS = {
   PoolAtRest: "The pool has no host left.",
 };
 
+const DATABASES = {
+  DatabaseInUse:
+    "A service that names the database, or needs one that does, is not asleep. In Observe or Paused mode it never is.",
+  DatabaseIdle: "Its services are asleep. It stops once that has lasted for `stopAfter`, with no connection.",
+  DatabaseConnected:
+    "Something connected while its services slept, so `stopAfter` began again. Look for a job, a monitor, RDS Proxy or a service with no claim.",
+  DatabaseRestarted: "RDS starts a database that has been stopped for 7 days. ebb stops it again 15 minutes later.",
+  DatabasePausesItself: "It is Aurora Serverless v2 with a minimum capacity of 0, so ebb leaves it to pause itself.",
+  DatabaseCannotStop:
+    "AWS cannot stop a read replica or its source, Multi-AZ SQL Server, RDS Custom, a Multi-AZ DB cluster, part of a global database, or one instance of a cluster.",
+  DatabaseNotOptedIn: "The database has no `ebb.dev/namespace` tag. `ebb doctor` prints the command that tags it.",
+  DatabaseNotFound: "The spoke has no RDS instance or Aurora cluster of that name. Its services sleep all the same.",
+  WaitingForDatabase:
+    "A waking service gets no task until its databases, and those of the services that it needs, are available. It waits for up to an hour.",
+};
+
 const RECORDS = {
   AsClaimed: "Every spoke is as the claim asks, asleep or awake.",
   NoneAsleep: "None of the claim's spokes is asleep.",
@@ -120,6 +136,7 @@ export const REASON_GROUPS = {
   "Why it sleeps": SLEEPS,
   "Why it wakes, or is held awake": WAKES,
   Hosts: HOSTS,
+  Databases: DATABASES,
   "ebb's own records": RECORDS,
 };
 
@@ -128,7 +145,7 @@ const RETIRED = { UnsupportedProtocol: "", ResponseTooLarge: "" };
 
 /** One list serves the status, the audit trail and the command line. */
 export const reasonSchema = z.enum(
-  namesOf({ ...PREFLIGHT, ...STAYS_AWAKE, ...SLEEPS, ...WAKES, ...HOSTS, ...RECORDS, ...RETIRED }),
+  namesOf({ ...PREFLIGHT, ...STAYS_AWAKE, ...SLEEPS, ...WAKES, ...HOSTS, ...DATABASES, ...RECORDS, ...RETIRED }),
 );
 
 export type Reason = z.output<typeof reasonSchema>;

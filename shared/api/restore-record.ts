@@ -36,6 +36,7 @@ const savedSchema = z.object({
     })
     .optional(),
   wakesWith: z.array(z.string()).optional(),
+  databases: z.array(z.string()).optional(),
 });
 const minimumSchema = z.object({ claim: z.string(), from: z.int(), to: z.int(), via: z.array(z.int()).optional() });
 const SCHEMAS = { saved: savedSchema, minimum: minimumSchema };

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { databaseName } from "./claim-databases.ts";
 import { ALARM_CHANGED, type EventPattern, WAKER_SOURCE } from "./events.ts";
 import { ecsName } from "./fields.ts";
 import { ALARM_PREFIX, QUEUE_ALARM } from "./names.ts";
@@ -35,8 +36,18 @@ export const leaveRequestSchema = z.object({ leave: z.string() });
 export type LeaveRequest = z.output<typeof leaveRequestSchema>;
 
 /** From a waker that has woken this service itself, for the others in its restore record. */
-export const wakeRequestSchema = z.object({ wake: z.object({ cluster: ecsName, service: ecsName }) });
+export const wakeRequestSchema = z.object({
+  wake: z.object({ cluster: ecsName, service: ecsName }),
+  /** From a waker that has left the service itself to the function too, because a database must start first. */
+  groupArns: restoreRequestSchema.shape.groupArns.optional(),
+  /** From the function to itself, while it waits for that. */
+  waiting: z.object({ since: z.number(), readyAt: z.number().optional() }).optional(),
+});
 export type WakeRequest = z.output<typeof wakeRequestSchema>;
+
+/** For a stopped database that has lost its opt-in tag. */
+export const startRequestSchema = z.object({ startDatabase: databaseName });
+export type StartRequest = z.output<typeof startRequestSchema>;
 
 /** How the spoke hears of a message for a sleeping worker without the hub. */
 export const QUEUE_ALARMS = {

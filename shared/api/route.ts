@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { probeSchema } from "./claim.ts";
+import { databaseStepSchema } from "./database.ts";
 
 const originSchema = z.object({
   origin: z.string(),
@@ -54,6 +55,8 @@ export const routeSchema = z.object({
   holdUntil: z.number().optional(),
   /** Set while the hub has heard the demand and is starting something else first. */
   selfWakeNotBefore: z.number().optional(),
+  /** For the waiting page, once the wake has had to wait for a database. */
+  database: z.object({ step: databaseStepSchema, startMs: z.number().optional() }).optional(),
   /** The only addresses outside the spoke to which a request may go, in order. */
   spill: z.array(originSchema.extend({ spoke: z.string() })),
   surgePerMinute: z.number(),

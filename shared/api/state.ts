@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { CapacityClaim } from "./claim.ts";
+import { databaseFields, databaseStepSchema } from "./database.ts";
 import { dnsFindingSchema, dnsScanSchema } from "./dns-scan.ts";
 import { leaderRecordSchema } from "./leader-record.ts";
 import { overrideSchema } from "./override.ts";
@@ -18,6 +19,8 @@ const savedSchema = z.object({
   hosts: z.record(z.string(), z.int()),
   /** The services, as `cluster/service`, that its spoke starts with it if the hub does not answer. */
   wakesWith: z.array(z.string()).optional(),
+  /** The databases that its spoke starts before it. */
+  databases: z.array(z.string()).optional(),
 });
 
 /** A scale-down. `at` is when it was last asked for. */
@@ -94,6 +97,8 @@ const cycleSchema = z.discriminatedUnion("phase", [
     /** `stayStopped` only takes the front away, because the owner has stopped the service. */
     goal: z.enum(["serve", "stayStopped"]),
     overdue: z.boolean(),
+    /** Set once it has had to wait for a database, with when that step began and how long a start takes. */
+    databases: z.object({ step: databaseStepSchema, at: time, startMs: z.number().optional() }).optional(),
     /** How long the service stays awake after this wake, whatever its traffic. */
     cooldownMs: z.number(),
   }),
@@ -354,9 +359,12 @@ const failoverRecordSchema = z.object({ kind: z.literal("failover"), appointment
 /** It has a lease and an audit trail, under which the spoke's waker is started and stopped. */
 const wakerRecordSchema = z.object({ kind: z.literal("waker"), spoke: z.string() });
 
+const databaseRecordSchema = databaseFields.extend({ schedule: scheduleSchema });
+
 const otherRecordSchema = z.discriminatedUnion("kind", [
   wakerRecordSchema,
   poolRecordSchema,
+  databaseRecordSchema,
   dnsCheckRecordSchema,
   overridesRecordSchema,
   fleetGuardRecordSchema,
@@ -389,6 +397,7 @@ export type ServiceState = z.output<typeof serviceStateSchema>;
 export type Schedule = z.output<typeof scheduleSchema>;
 export type ClaimRecord = z.output<typeof claimFields> & { claim: CapacityClaim };
 export type PoolRecord = z.output<typeof poolRecordSchema>;
+export type DatabaseRecord = z.output<typeof databaseRecordSchema>;
 export type DnsCheckRecord = z.output<typeof dnsCheckRecordSchema>;
 export type QuietBaseline = z.output<typeof baselineSchema>;
 export type WakerRecord = z.output<typeof wakerRecordSchema>;

@@ -1,10 +1,17 @@
 import { InvokeCommand } from "@aws-sdk/client-lambda";
 import * as z from "zod";
+import type { DatabaseView } from "../api/database.ts";
 import { describeError } from "../api/errors.ts";
 import { restoreFunctionArn } from "../api/names.ts";
 import type { TargetView } from "../api/observed.ts";
-import { type LeaveRequest, type RestoreRequest, restoreReplySchema } from "../api/restore-request.ts";
+import {
+  type LeaveRequest,
+  type RestoreRequest,
+  restoreReplySchema,
+  type StartRequest,
+} from "../api/restore-request.ts";
 import type { Lambda, SpokeApis } from "./apis.ts";
+import { startDatabase } from "./databases.ts";
 import { isDenial } from "./failures.ts";
 import { required } from "./replies.ts";
 import { setCapacity } from "./service-capacity.ts";
@@ -16,7 +23,7 @@ const functionErrorSchema = z.object({ errorType: z.string(), errorMessage: z.st
 async function delegate(
   lambda: Lambda,
   arn: string,
-  request: RestoreRequest | LeaveRequest,
+  request: RestoreRequest | LeaveRequest | StartRequest,
   refused: unknown,
 ): Promise<void> {
   const [, , , region, account] = arn.split(":");
@@ -52,5 +59,15 @@ export function deregisterWaker(
 ): Promise<void> {
   return deregisterTargets(elb, groupArn, targets).catch((error: unknown) =>
     delegate(lambda, groupArn, { leave: groupArn }, error),
+  );
+}
+
+/** The same, for a database that ebb has stopped. */
+export function startStoppedDatabase(
+  { rds, lambda }: Pick<SpokeApis, "rds" | "lambda">,
+  view: DatabaseView,
+): Promise<void> {
+  return startDatabase(rds, view).catch((error: unknown) =>
+    delegate(lambda, view.arn, { startDatabase: view.name }, error),
   );
 }

@@ -16,21 +16,21 @@ import {
 import type { Ssm } from "./apis.ts";
 import { allPages } from "./paging.ts";
 
-function parsed(parameters: readonly Parameter[] = []): RestoreParameter[] {
+export function serviceParametersIn(parameters: readonly Parameter[] = []): RestoreParameter[] {
   return parameters.flatMap(({ Name = "", Value = "" }) => parseParameter(Name, Value) ?? []);
 }
 
 export async function readRestoreParameters(ssm: Ssm, service: ServiceName): Promise<RestoreParameter[]> {
   const Names = RECORD_PARTS.map((part) => parameterName(service, part));
-  return parsed((await ssm.send(new GetParametersCommand({ Names }))).Parameters);
+  return serviceParametersIn((await ssm.send(new GetParametersCommand({ Names }))).Parameters);
 }
 
-export async function listRestoreParameters(ssm: Ssm): Promise<RestoreParameter[]> {
-  const all = await allPages(async (NextToken?: string) => {
+/** Those of services and of databases alike. */
+export function listRestoreParameters(ssm: Ssm): Promise<Parameter[]> {
+  return allPages(async (NextToken?: string) => {
     const page = await ssm.send(new GetParametersByPathCommand({ Path: RESTORE_PATH, Recursive: true, NextToken }));
     return [page.Parameters, page.NextToken];
   });
-  return parsed(all);
 }
 
 export async function putRestoreParameter(ssm: Ssm, Name: string, Value: string): Promise<void> {

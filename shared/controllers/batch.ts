@@ -3,6 +3,7 @@ import { describeError } from "../api/errors.ts";
 import { SECOND } from "../api/time.ts";
 import { sendMessages } from "../aws/queue.ts";
 import { claimPass } from "./claim/pass.ts";
+import { databasePass } from "./database/pass.ts";
 import { dnsCheckPass } from "./dns-check/pass.ts";
 import { fleetGuardPass } from "./fleet-guard/pass.ts";
 import { overridesPass } from "./overrides/pass.ts";
@@ -24,11 +25,13 @@ const BUSY_RETRY_MS = SECOND;
 async function runPass(hub: Hub, key: string, worker: string, works: Work[]): Promise<void> {
   const claims = works.filter((work) => work.type === "claim");
   const pools = works.filter((work) => work.type === "pool");
+  const databases = works.filter((work) => work.type === "database");
   const dnsChecks = works.filter((work) => work.type === "edge");
   const wakers = works.filter((work) => work.type === "waker");
   const samples = works.filter((work) => work.type === "watch");
   const ran = await underLease(hub, { key, worker, works }, (pass) => {
     if (claims.length > 0) return claimPass(pass, claims);
+    if (databases.length > 0) return databasePass(pass, databases);
     if (wakers.length > 0) return wakerPass(pass, wakers);
     if (samples.length > 0) return fleetGuardPass(pass, samples);
     if (works.some((work) => work.type === "overrides")) return overridesPass(pass);

@@ -27,6 +27,7 @@ import { known } from "../api/observed.ts";
 import { isPreflightReason, why } from "../api/reasons.ts";
 import type { Cycle, CycleIn, Restore, Saved, ServiceState, Sleep, Stop } from "../api/state.ts";
 import { MINUTE, SECOND } from "../api/time.ts";
+import { databaseWait, withDatabases } from "./databases.ts";
 import { dependencyWaitEnds } from "./dependencies.ts";
 import type { DecisionInput, ServiceInstance } from "./input.ts";
 import { revisionOf, settleMs } from "./input.ts";
@@ -180,13 +181,13 @@ function divert(service: ServiceInstance, cycle: CycleIn<"Diverting">, input: De
   if (objection) return objection;
 
   const { saved, evidence } = target.save(service, input);
-  const stop = { is: "requested", saved, at: now } as const;
+  const stop = { is: "requested", saved: withDatabases(saved, service, input), at: now } as const;
   const waited = state.discovery?.bindings.length ? "The waker has been in front" : "It has been ready to sleep";
   const message = `${waited} for ${service.config?.settle} and demand has not returned.`;
   const sleep = { ...cycle.sleep, seenUpAt: now };
   const draining = { phase: "Draining", since: now, sleep, stop, frontDigest: digest } as const;
   const step = moveTo(withPendingStop(state, now), draining, { ...why("Settled", message), evidence });
-  return { ...step, actions: target.stop(service, saved) };
+  return { ...step, actions: target.stop(service, stop.saved) };
 }
 
 /** Asked before each try at stopping the target. */
@@ -285,7 +286,12 @@ function continueWake(given: ServiceInstance, before: CycleIn<"Waking">, input: 
   const { now } = input;
   const progress = given.target.restore(given, before, input);
   const { restore, goal, serving, restored } = progress;
-  const cycle = { ...before, restore, goal };
+  const wake = { ...before, restore, goal };
+  const { databases, waiting: forDatabases } = databaseWait(
+    { ...given, state: { ...given.state, cycle: wake } },
+    input,
+  );
+  const cycle = { ...wake, databases };
   const service = { ...given, state: { ...progress.state, cycle } };
   if (progress.needs) return undecided(service, { needs: progress.needs }, now);
 
@@ -294,12 +300,13 @@ function continueWake(given: ServiceInstance, before: CycleIn<"Waking">, input: 
   const frontActions = frontMayLeave
     ? plan?.detach
     : [...(progress.front === "attach" ? (plan?.attach ?? []) : []), ...(plan?.detachDrifted ?? [])];
+  if (forDatabases) return { state: service.state, actions: frontActions, ...forDatabases };
   const actions = [...progress.actions, ...(frontActions ?? [])];
   const selfWake = goal === "serve" && given.reports.some(({ cause }) => cause === "SelfWake") ? SELF_WAKE : undefined;
   if (plan && frontMayLeave && restored && actions.length === 0) return finishWake(service, cycle, now);
 
   const waiting = { state: service.state, actions, requeue: withTimer(now + WAKE_POLL_MS) };
-  if (goal === "serve" && !cycle.overdue && now >= cycle.since + START_DEADLINE_MS) {
+  if (goal === "serve" && !cycle.overdue && now >= (databases?.at ?? cycle.since) + START_DEADLINE_MS) {
     const message = `It is not serving after ${formatDuration(START_DEADLINE_MS)}. The waker stays in front. See the service's events in ECS.`;
     const status = why("NotHealthy", message);
     const state = { ...service.state, cycle: { ...cycle, overdue: true }, why: status };

@@ -6,11 +6,12 @@ import { why } from "../api/reasons.ts";
 import type { ServiceState } from "../api/state.ts";
 import { serviceKey } from "../api/state.ts";
 import { MINUTE, SECOND } from "../api/time.ts";
-import { next } from "./cycle.ts";
+import { next, withSaved } from "./cycle.ts";
+import { withDatabases } from "./databases.ts";
 import type { DecisionInput, ServiceInstance } from "./input.ts";
 import { isSame } from "./input.ts";
 import { rediscoverAt, withoutLanded } from "./pending-writes.ts";
-import { currentSleep, currentWake, isAwake } from "./phases.ts";
+import { activeStop, currentSleep, currentWake, isAwake } from "./phases.ts";
 import { frontLingersUntil } from "./rules/covers.ts";
 import { unmanaged } from "./rules/management.ts";
 import { warnings } from "./rules/set-up.ts";
@@ -58,6 +59,10 @@ export function withObservations(input: DecisionInput): DecisionInput {
     (service) => service.front.track(service, now),
     (service) => (now >= (lastSleepEnds(service) ?? now) ? { ...service.state, lastSleep: undefined } : service.state),
     ({ state }) => withoutLanded(state, now),
+    (service) => {
+      const stop = activeStop(service.state);
+      return stop ? withSaved(service.state, withDatabases(stop.saved, service, input)) : service.state;
+    },
     ...input.sources.map((source) => (service: ServiceInstance) => source.track?.(service, input) ?? service.state),
   ];
   const updated = (service: ServiceInstance): ServiceInstance => ({

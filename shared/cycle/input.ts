@@ -6,7 +6,7 @@ import type { AlarmView, Reading, ScalingView, ServiceView } from "../api/observ
 import { known } from "../api/observed.ts";
 import type { Why } from "../api/reasons.ts";
 import type { SelfWake } from "../api/route.ts";
-import type { ClaimRecord, Discovery, ServiceState } from "../api/state.ts";
+import type { ClaimRecord, DatabaseRecord, Discovery, ServiceState } from "../api/state.ts";
 import type { DemandSource, Front, Target } from "./interfaces.ts";
 
 /**
@@ -55,6 +55,8 @@ export interface DecisionInput {
   dependencies: readonly ClaimRecord[];
   /** The other claims of its environment. */
   peers: readonly ClaimRecord[];
+  /** The databases that it and its dependencies name. */
+  databases: readonly DatabaseRecord[];
   dependencyCycle: string[] | undefined;
   /** Why no service at all may start to sleep. */
   fleetHalt: Why | undefined;

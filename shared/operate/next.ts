@@ -2,6 +2,7 @@ import { milliseconds } from "../api/duration.ts";
 import { isPreflightReason, type Reason } from "../api/reasons.ts";
 import type { ClaimRecord, ServiceState, Sleep } from "../api/state.ts";
 import { isoTime } from "../api/time.ts";
+import { waitsForDatabase } from "../cycle/databases.ts";
 import { restoreOf } from "../cycle/phases.ts";
 import { plannedWake } from "../demand/requests/adaptive.ts";
 import { nextOpening } from "../demand/schedule.ts";
@@ -61,6 +62,7 @@ export function whatComesNext(record: ClaimRecord, state: ServiceState, now: num
     case "Asleep":
       return afterSleep(record, state, cycle.sleep, now);
     case "Waking":
+      if (waitsForDatabase(state)) return { what: "starts once its database is available" };
       if (cycle.goal === "stayStopped") return { what: "stays off, and the waker leaves" };
       return expecting(
         "serves once healthy",

@@ -34,7 +34,25 @@ const LARGE_INSTANCE_HOUR = new Map(
     t4g: 0.0672,
   }),
 );
-const IN_LARGES: Record<string, number> = { small: 0.25, medium: 0.5, large: 1 };
+/** The same for one instance of RDS for PostgreSQL. MySQL and MariaDB cost a little less, and licensed engines more. */
+const LARGE_DATABASE_HOUR = new Map(
+  Object.entries({
+    m5: 0.178,
+    m6g: 0.159,
+    m6i: 0.178,
+    m7g: 0.168,
+    r5: 0.25,
+    r6g: 0.225,
+    r6i: 0.25,
+    r7g: 0.239,
+    t3: 0.145,
+    t4g: 0.13,
+  }),
+);
+const AURORA_FACTOR = 1.15;
+// Half a capacity unit, which is the least that does not pause.
+const SERVERLESS_DATABASE_HOUR = 0.06;
+const IN_LARGES: Record<string, number> = { micro: 0.125, small: 0.25, medium: 0.5, large: 1 };
 
 export const pricesSchema = z
   .strictObject({
@@ -48,6 +66,12 @@ export const pricesSchema = z
       .default({})
       .describe(
         "An hour, by instance type. ebb knows the common c, m, r and t families. Any other type counts as `other`, or else as an m6i.large.",
+      ),
+    databaseHour: z
+      .record(z.string(), price)
+      .default({})
+      .describe(
+        "An hour of one database instance, by class, such as `db.t4g.medium`. Multi-AZ counts as two. ebb knows RDS for PostgreSQL's common m, r and t families, adds 15% for Aurora, and counts `db.serverless` at 0.5 ACU. Any other class counts as `other`, or else as a db.t4g.medium.",
       ),
     spokeFactor: z
       .record(z.string(), price)
@@ -131,9 +155,9 @@ export function taskHourPrice(prices: Prices, task: PricedTask, spoke = ""): num
   return ((cpu * vcpuHour + memory * gibHour) / 1024) * factor(prices, spoke, spotShare);
 }
 
-function listPrice(type: string): number | undefined {
-  const [, family = "", times = "1", size = ""] = /^(\w+)\.(\d+)?(xlarge|large|medium|small)$/.exec(type) ?? [];
-  const large = LARGE_INSTANCE_HOUR.get(family);
+function listPrice(type: string, families = LARGE_INSTANCE_HOUR): number | undefined {
+  const [, family = "", times = "1", size = ""] = /^(\w+)\.(\d+)?(xlarge|large|medium|small|micro)$/.exec(type) ?? [];
+  const large = families.get(family);
   return large && large * (IN_LARGES[size] ?? 2 * Number(times));
 }
 
@@ -145,6 +169,22 @@ export function hasInstancePrice(prices: Prices, type: string): boolean {
 export function instanceHourPrice(prices: Prices, type = "", spoke = "", spotShare = 0): number {
   const hour = own(prices.instanceHour, type) ?? listPrice(type) ?? own(prices.instanceHour, "other") ?? 0.096;
   return hour * factor(prices, spoke, spotShare);
+}
+
+function knownDatabasePrice({ databaseHour }: Prices, instanceClass: string, engine = ""): number | undefined {
+  const listed = listPrice(instanceClass.replace(/^db\./, ""), LARGE_DATABASE_HOUR);
+  const byEngine = listed && listed * (engine.startsWith("aurora") ? AURORA_FACTOR : 1);
+  const byClass = instanceClass === "db.serverless" ? SERVERLESS_DATABASE_HOUR : byEngine;
+  return own(databaseHour, instanceClass) ?? byClass ?? own(databaseHour, "other");
+}
+
+export function hasDatabasePrice(prices: Prices, instanceClass: string): boolean {
+  return knownDatabasePrice(prices, instanceClass) !== undefined;
+}
+
+/** One instance, without its storage. A class that has no price counts as a db.t4g.medium. */
+export function databaseHourPrice(prices: Prices, instanceClass: string, engine = "", spoke = ""): number {
+  return (knownDatabasePrice(prices, instanceClass, engine) ?? 0.065) * factor(prices, spoke);
 }
 
 export function spillPrice(prices: Prices, requests: number): number {

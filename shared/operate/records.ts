@@ -1,7 +1,8 @@
 import { claimId } from "../api/claim.ts";
 import { errorName } from "../api/errors.ts";
 import type { Override } from "../api/override.ts";
-import type { ClaimRecord, FleetGuardRecord } from "../api/state.ts";
+import type { ClaimRecord, DatabaseRecord, FleetGuardRecord } from "../api/state.ts";
+import { readDatabases } from "../controllers/database/work.ts";
 import { newerOverrides } from "../store/overrides.ts";
 import type { Listing, Store } from "../store/store.ts";
 import { recordKeys } from "../store/store.ts";
@@ -9,6 +10,7 @@ import { recordKeys } from "../store/store.ts";
 interface FleetRecords {
   /** In order of name, deleted ones included. */
   claims: ClaimRecord[];
+  databases: DatabaseRecord[];
   /** Expired ones included. */
   overrides: Override[];
   stop: FleetGuardRecord["stop"];
@@ -19,7 +21,11 @@ async function listOne(store: Store, claim: string): Promise<Listing> {
   const records = await Promise.all(
     [recordKeys.claim(claim), recordKeys.overrides, recordKeys.watch].map((key) => store.read(key)),
   );
-  return { records: records.filter((record) => record !== undefined), unreadable: {} };
+  const databases = await readDatabases(
+    store,
+    records.filter((record) => record?.kind === "claim"),
+  );
+  return { records: [...records.filter((record) => record !== undefined), ...databases], unreadable: {} };
 }
 
 /** Reads the whole table, or for one claim only the items that concern it. */
@@ -33,6 +39,7 @@ export async function readFleetRecords(store: Store, claim?: string): Promise<Fl
     claims: records
       .filter((record) => record.kind === "claim")
       .sort((one, other) => (claimId(one.claim) < claimId(other.claim) ? -1 : 1)),
+    databases: records.filter((record) => record.kind === "database"),
     overrides: newerOverrides(stored, copy)?.overrides ?? [],
     stop: records.find((record) => record.kind === "watch")?.stop,
     unreadable,

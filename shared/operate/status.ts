@@ -1,11 +1,12 @@
 import { claimId, type Mode } from "../api/claim.ts";
 import { inForce, type Override, overrideFor, sameOverride } from "../api/override.ts";
 import type { Why } from "../api/reasons.ts";
-import type { ClaimRecord } from "../api/state.ts";
+import type { ClaimRecord, DatabaseRecord } from "../api/state.ts";
 import type { Condition, SpokeStatus } from "../api/status.ts";
 import { isoTime, MINUTE } from "../api/time.ts";
 import { claimStatus } from "../controllers/claim/status.ts";
 import { dryRunOf } from "../cycle/phases.ts";
+import { type DatabaseStatus, databaseStatuses } from "./databases.ts";
 import type { Installation } from "./installation.ts";
 import { type Next, whatComesNext } from "./next.ts";
 import { readFleetRecords } from "./records.ts";
@@ -28,6 +29,8 @@ export interface ClaimSummary {
   staleSince?: string;
   conditions: Condition[];
   spokes: ServiceStatus[];
+  /** Those that it names. */
+  databases?: DatabaseStatus[];
 }
 
 export type OverrideStatus = Omit<Override, "at" | "until"> & { at: string; until?: string };
@@ -49,7 +52,12 @@ export function overrideStatus({ at, until, ...rest }: Override): OverrideStatus
   return { ...rest, at: isoTime(at), until: until === undefined ? undefined : isoTime(until) };
 }
 
-function claimSummary(record: ClaimRecord, overrides: readonly Override[], now: number): ClaimSummary {
+function claimSummary(
+  record: ClaimRecord,
+  overrides: readonly Override[],
+  databases: DatabaseRecord[],
+  now: number,
+): ClaimSummary {
   const claim = claimId(record.claim);
   const { conditions, spokes } = claimStatus(record);
   const { requeueAt } = record.schedule;
@@ -59,6 +67,7 @@ function claimSummary(record: ClaimRecord, overrides: readonly Override[], now: 
     deleting: record.deleted,
     staleSince: now > requeueAt + STALE_MS ? isoTime(requeueAt) : undefined,
     conditions,
+    databases: record.claim.spec.databases && databaseStatuses(record.claim, databases, now),
     spokes: record.spokes.flatMap((state, index) => {
       const acknowledged = sameOverride(state.override, overrideFor(overrides, claim, state.name, now));
       const next = acknowledged ? whatComesNext(record, state, now) : { what: "takes in a changed override" };
@@ -70,8 +79,12 @@ function claimSummary(record: ClaimRecord, overrides: readonly Override[], now: 
 
 /** What is awake where, since when, why, and what comes next. It reads only the state table. */
 export async function fleetStatus(installation: Installation, selection: Selection = {}): Promise<FleetStatus> {
-  const { claims, overrides, stop, unreadable } = await readFleetRecords(installation.store, selection.claim);
+  const { claims, databases, overrides, stop, unreadable } = await readFleetRecords(
+    installation.store,
+    selection.claim,
+  );
   const now = installation.clock.now();
+  const local = databases.filter(({ spoke }) => spoke === (selection.spoke ?? spoke));
   const concerns = ({ claim, spoke }: Override): boolean =>
     claim === undefined
       ? (spoke ?? selection.spoke) === (selection.spoke ?? spoke)
@@ -80,7 +93,7 @@ export async function fleetStatus(installation: Installation, selection: Selecti
     simulated: installation.simulated,
     at: isoTime(now),
     claims: claims
-      .map((record) => claimSummary(record, overrides, now))
+      .map((record) => claimSummary(record, overrides, local, now))
       .map((each) => ({ ...each, spokes: each.spokes.filter(({ name }) => selects(selection, each.claim, name)) }))
       .filter(({ spokes }) => spokes.length > 0),
     overrides: overrides.filter((each) => inForce(each, now) && concerns(each)).map(overrideStatus),

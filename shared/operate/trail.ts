@@ -22,9 +22,9 @@ async function* where(
   for await (const entry of entries) if (keep(entry)) yield entry;
 }
 
-/** The fleet, pools and wakers have their entries under keys of their own. */
+/** The fleet, pools, databases and wakers have their entries under keys of their own. */
 export function namesClaim(key: string): boolean {
-  return key !== FLEET && !/^(pool|waker):/.test(key);
+  return key !== FLEET && !/^(pool|database|waker):/.test(key);
 }
 
 /** Oldest first. A claim's or a spoke's entries come with those for the whole fleet that touched it. */

@@ -67,6 +67,7 @@ export interface Store {
 export const recordKeys = {
   claim: (id: string): string => `claim:${id}`,
   pool: (spoke: string, provider: string): string => `pool:${spoke}/${provider}`,
+  database: (spoke: string, name: string): string => `database:${spoke}/${name}`,
   edge: (spoke: string): string => `edge:${spoke}`,
   waker: (spoke: string): string => `waker:${spoke}`,
   overrides: "overrides",

@@ -4,22 +4,7 @@ import type { Probe } from "../api/claim.ts";
 import type { GroupSettings } from "../api/route.ts";
 import { SECOND } from "../api/time.ts";
 import type { Reply, RequestHead } from "./exchange.ts";
-
-const PAGE_REFRESH_SECONDS = 10;
-
-// It holds nothing from the request or the claim, and loads nothing.
-const WAKING_PAGE = `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width,initial-scale=1">
-<meta http-equiv="refresh" content="${PAGE_REFRESH_SECONDS}">
-<meta name="color-scheme" content="light dark">
-<title>Starting up</title>
-<style>body{font:1.1rem/1.5 system-ui,sans-serif;max-width:32rem;margin:20vh auto;padding:0 1rem}</style>
-<h1>Starting up</h1>
-<p>This service was resting and is starting now. The page will reload by itself.</p>
-</html>
-`;
+import { type Progress, waitingPage } from "./waiting-page.ts";
 
 function reply(status: number, type: string, body: string, extra: Reply["headers"] = {}): Reply {
   return { status, headers: { "content-type": `${type}; charset=utf-8`, "cache-control": "no-store", ...extra }, body };
@@ -30,11 +15,11 @@ function wantsHtml(head: RequestHead): boolean {
 }
 
 /** Only for a request that the application has not acted on, or that is safe to repeat, since it invites a retry. */
-export function comeBackLater(head: RequestHead | undefined, waitMs: number): Reply {
+export function comeBackLater(head: RequestHead | undefined, waitMs: number, progress: Progress = {}): Reply {
   const seconds = Math.min(120, Math.max(5, Math.ceil(waitMs / SECOND)));
   const retry = { "retry-after": String(seconds) };
   // A refresh would turn a form's POST into a GET, so only a GET gets the page.
-  if (head?.method === "GET" && wantsHtml(head)) return reply(503, "text/html", WAKING_PAGE, retry);
+  if (head?.method === "GET" && wantsHtml(head)) return reply(503, "text/html", waitingPage(progress), retry);
   return reply(503, "text/plain", `The service is starting. Try again in ${seconds} seconds.\n`, retry);
 }
 

@@ -54,6 +54,8 @@ export class Requests {
 
   /** False once it has long been able neither to wake the service nor to spill. DNS can then fail over. */
   get isServing(): boolean {
+    // A wake that waits for a database is on course.
+    if (this.#context.clock.now() < (this.#route().selfWakeNotBefore ?? 0)) this.#unservedSince = undefined;
     const overdue = this.#context.clock.now() >= (this.#unservedSince ?? Infinity) + UNSERVED_MS;
     if (overdue && this.#targets.known()?.length) this.#unservedSince = undefined;
     return !overdue || this.#unservedSince === undefined;
@@ -80,7 +82,7 @@ export class Requests {
     if (delivery && !isIdempotent(head)) return exchange.reply(ANSWER_LOST);
     this.#unservedSince ??= arrivedAt;
     telemetry.count("RequestsRefused");
-    exchange.reply(comeBackLater(head, route.wakeMs - (clock.now() - arrivedAt)));
+    exchange.reply(comeBackLater(head, route.wakeMs - (clock.now() - arrivedAt), this.#route()));
   }
 
   /** Undefined when the request reached no application, or may safely be sent again. */

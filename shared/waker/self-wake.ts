@@ -8,6 +8,7 @@ import type { Saved } from "../api/state.ts";
 import { SECOND } from "../api/time.ts";
 import type { WakerApis } from "../aws/apis.ts";
 import { attempt } from "../aws/attempt.ts";
+import { readDatabaseStops } from "../aws/database-stops.ts";
 import { publish } from "../aws/events.ts";
 import { isDenial } from "../aws/failures.ts";
 import { readRestoreParameters } from "../aws/restore-parameters.ts";
@@ -57,6 +58,13 @@ async function restoreService(
   if (!saved) return false;
   const steps = saved === "unreadable" ? undefined : restoreSteps(saved, service, scaling);
   if (service.desiredCount > 0 && !steps?.scaling) return false;
+
+  // Only the restore function can start a database, and wait for it.
+  if (saved !== "unreadable" && (await readDatabaseStops(apis.ssm, saved.databases)).length > 0) {
+    const wake = { cluster: route.cluster, service: route.service };
+    await askRestoreFunction(apis, { wake, groupArns: [route.wakerGroupArn] });
+    return false;
+  }
 
   const desiredCount = steps?.count ?? service.desiredCount;
   telemetry.warn("The hub has not answered, so the spoke wakes the service.", { claim: route.claim, desiredCount });

@@ -2,7 +2,6 @@ import type { DBCluster, DBInstance } from "@aws-sdk/client-rds";
 import { awsError } from "./api.ts";
 import { HOUR, MINUTE, SECOND } from "./clock.ts";
 import type { Place } from "./place.ts";
-import type { Range } from "./random.ts";
 import type { Service } from "./service.ts";
 
 const LONGEST_STOP_MS = 7 * 24 * HOUR;
@@ -11,15 +10,9 @@ const LEAST_BILLED_MS = 10 * MINUTE;
 export interface DatabaseSettings {
   kind?: "instance" | "cluster";
   tags?: Record<string, string>;
-  /** AWS publishes neither time. The defaults follow users' reports. */
-  startMs?: Range;
-  stopMs?: Range;
   /** Fields to describe, such as its class or its replicas. */
   described?: Partial<DBInstance> & Partial<DBCluster>;
 }
-
-const START_MS: Range = [4 * MINUTE, 8 * MINUTE];
-const STOP_MS: Range = [5 * MINUTE, 10 * MINUTE];
 
 /** An RDS instance, or an Aurora cluster with one instance. */
 export class Database {
@@ -36,7 +29,9 @@ export class Database {
   silent = false;
   status: "available" | "stopping" | "stopped" | "starting" | "backing-up" = "available";
   statusSince: number;
+  /** Who last stopped it, and when. */
   stoppedBy: string | undefined;
+  stoppedAt = Number.NEGATIVE_INFINITY;
   /** When RDS will start it unasked. */
   restartAt: number | undefined;
   readonly counted = { stops: 0, starts: 0 };
@@ -89,7 +84,7 @@ export class Database {
   }
 
   stop(caller: string): void {
-    const { clock, random } = this.#place;
+    const { clock, random, assumptions } = this.#place;
     const { ReadReplicaDBInstanceIdentifiers, ReadReplicaSourceDBInstanceIdentifier, ReadReplicaIdentifiers } =
       this.settings.described ?? {};
     if (
@@ -101,8 +96,9 @@ export class Database {
     if (this.status !== "available") throw this.#refusal("is not in available state");
     this.counted.stops++;
     this.stoppedBy = caller;
+    this.stoppedAt = clock.now();
     this.#enter("stopping");
-    clock.after(random.within(this.settings.stopMs ?? STOP_MS), () => {
+    clock.after(random.within(assumptions.databaseStopMs), () => {
       const restartAt = clock.now() + LONGEST_STOP_MS;
       this.#billedMs += Math.max(LEAST_BILLED_MS, clock.now() - (this.#billedSince ?? 0));
       this.#billedSince = undefined;
@@ -113,14 +109,13 @@ export class Database {
   }
 
   start(): void {
-    const { clock, random } = this.#place;
+    const { clock, random, assumptions } = this.#place;
     if (this.status !== "stopped") throw this.#refusal("is not in stopped state");
     this.counted.starts++;
     this.restartAt = undefined;
-    this.stoppedBy = undefined;
     this.#billedSince = clock.now();
     this.#enter("starting");
-    clock.after(random.within(this.settings.startMs ?? START_MS), () => this.#enter("available"));
+    clock.after(random.within(assumptions.databaseStartMs), () => this.#enter("available"));
   }
 
   #enter(status: Database["status"]): void {

@@ -22,6 +22,8 @@ export interface Assumptions {
   eventLatencyMs: Range;
   /** From an API call until CloudTrail gives it to EventBridge. */
   trailLatencyMs: Range;
+  databaseStartMs: Range;
+  databaseStopMs: Range;
 }
 
 export const DEFAULT_ASSUMPTIONS: Assumptions = {
@@ -37,6 +39,8 @@ export const DEFAULT_ASSUMPTIONS: Assumptions = {
   metricDelayMs: [30 * SECOND, 100 * SECOND],
   eventLatencyMs: [100, 500],
   trailLatencyMs: [2 * SECOND, 15 * SECOND],
+  databaseStartMs: [4 * MINUTE, 8 * MINUTE],
+  databaseStopMs: [5 * MINUTE, 10 * MINUTE],
 };
 
 /** The clock, and how long things take. */

@@ -68,8 +68,6 @@ export function rdsApi(databases: Databases): Operations {
     if (database?.kind !== kind) throw notFound(kind, name);
     return database;
   };
-  const tagsOf = (arn = ""): Database["tags"] =>
-    find(arn.includes(":cluster:") ? "cluster" : "instance", arn.split(":").at(-1)).tags;
 
   return {
     DescribeDBInstances(input: Sdk.DescribeDBInstancesCommandInput): Reply<Sdk.DescribeDBInstancesCommandOutput> {
@@ -108,16 +106,6 @@ export function rdsApi(databases: Databases): Operations {
 
     StartDBCluster(input: Sdk.StartDBClusterCommandInput): Reply<Sdk.StartDBClusterCommandOutput> {
       find("cluster", input.DBClusterIdentifier).start();
-      return {};
-    },
-
-    AddTagsToResource({ ResourceName, Tags = [] }: Sdk.AddTagsToResourceCommandInput): object {
-      for (const { Key = "", Value = "" } of Tags) tagsOf(ResourceName)[Key] = Value;
-      return {};
-    },
-
-    RemoveTagsFromResource({ ResourceName, TagKeys = [] }: Sdk.RemoveTagsFromResourceCommandInput): object {
-      for (const key of TagKeys) delete tagsOf(ResourceName)[key];
       return {};
     },
   };

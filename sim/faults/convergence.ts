@@ -3,7 +3,9 @@ import { ALARM_PREFIX, TAGS } from "../../shared/api/names.ts";
 import { type ClaimRecord, type ServiceState, serviceKey } from "../../shared/api/state.ts";
 import { HOUR, MINUTE } from "../../shared/api/time.ts";
 import { isAwake } from "../../shared/cycle/phases.ts";
+import { databasesOf } from "../databases.ts";
 import { isRouted } from "../routing.ts";
+import { hasStopRecord, isStoppedByEbb } from "../safety/databases.ts";
 import { isDiverted, isServing, isWakerInFront, nameOf, restoreParameters, wakerGroups } from "../safety/facts.ts";
 import { hasMessage } from "../safety/needs.ts";
 import { isWrite } from "../safety/writes.ts";
@@ -121,6 +123,8 @@ function leftovers(harness: Harness, workload: Workload): string[] {
     "a restore record": restoreParameters(workload).some(
       ({ minimum }) => minimum?.to !== 0 || service.desiredCount > 0,
     ),
+    "a stopped database": databasesOf(region, service).some((each) => !each.serves && isStoppedByEbb(each)),
+    "a database's restore record": databasesOf(region, service).some((each) => hasStopRecord(region, each)),
     "an alarm": [...region.alarms.all.keys()].some(
       (name) => name.startsWith(ALARM_PREFIX) && !name.endsWith("/asleep"),
     ),

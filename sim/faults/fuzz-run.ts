@@ -3,6 +3,7 @@ import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { noRequests, sendRequests } from "../client.ts";
 import type { WorkloadOptions, World } from "../world.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
+import { addDatabase, startDatabaseEvents } from "./database-events.ts";
 import { Harness } from "./harness.ts";
 import { startRandomEvents } from "./random-events.ts";
 import { Rng } from "./rng.ts";
@@ -109,11 +110,19 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   const claims = shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng);
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
+  const databaseRng = new Rng(seed + 60);
+  const withDatabase = databaseRng.chance(1 / 8);
+  if (withDatabase) addDatabase(world, claims, databaseRng);
   const trail = rng.chance(0.8);
   for (const { region } of world.workloads.values()) region.trail.logging = trail;
   const harness = new Harness(world, audit, seed);
   if (claims[0]?.spec.sleep.policy === "Adaptive") await makeHistory(world, rng);
   for (const claim of claims) world.apply(claim);
+  if (withDatabase) {
+    // The faults begin at about the time when it first stops.
+    await world.runFor(databaseRng.span([5 * MINUTE, 13 * MINUTE]));
+    startDatabaseEvents(harness, databaseRng, FAULTS_MS);
+  }
 
   if (claims[0]?.spec.spill.belowRequestsPerMinute) harness.inject({ do: "setTraffic", requestsPerMinute: 1 });
   if (claims[0]?.spec.probes.length) harness.inject({ do: "setTraffic", service: "web", ...MONITOR });

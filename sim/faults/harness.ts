@@ -5,6 +5,7 @@ import { noRequests, type RequestShape, sendRequests } from "../client.ts";
 import type { VirtualClock } from "../cloud/clock.ts";
 import type { HttpRequest } from "../cloud/http.ts";
 import { CommitLog } from "../safety/commit-log.ts";
+import { DatabaseChecker } from "../safety/databases.ts";
 import { ID_HEADER } from "../safety/exchange.ts";
 import { InvariantChecker } from "../safety/invariants.ts";
 import { LivenessChecker, POLL_EVERY_MS } from "../safety/liveness.ts";
@@ -74,6 +75,7 @@ export class Harness implements FaultContext {
     const refusals = new Refusals(this);
     new RequestChecker(this, refusals, this.losses);
     const owners = new OwnersChecker(this);
+    const databases = new DatabaseChecker(this);
     for (const workload of world.workloads.values()) this.ownerOf(workload);
 
     world.controlPlane.runtime = faultyRuntime(this);
@@ -93,6 +95,7 @@ export class Harness implements FaultContext {
       this.losses.poll();
       refusals.poll();
       owners.poll();
+      databases.poll();
     });
   }
 

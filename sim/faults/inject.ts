@@ -10,6 +10,7 @@ import { isRouted } from "../routing.ts";
 import { nameOf, restoreRecord } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
 import type { Fault } from "./conditions.ts";
+import { connectToDatabases, switchDatabases } from "./database-events.ts";
 import type { Harness } from "./harness.ts";
 import type { Doing, InjectedEvent } from "./injected-event.ts";
 import type { Owner } from "./owners.ts";
@@ -130,6 +131,9 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
   deleteWakerRule: byOwner((owner) => owner.deleteWakerRule()),
   runTask: byOwner((owner, job) => owner.runTask(milliseconds(job.for))),
   disconnectAgents: byOwner((owner, outage) => owner.disconnectAgents(milliseconds(outage.for))),
+  stopDatabase: switchDatabases,
+  startDatabase: switchDatabases,
+  connectToDatabase: connectToDatabases,
   editClaim: ({ cluster }, { claim, spec }) => cluster.edit(claim, spec),
   deleteClaim: ({ cluster }, { claim }) => cluster.delete(claim),
   createClaim: ({ cluster }, { claim }) => cluster.create(claim),

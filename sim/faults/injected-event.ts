@@ -84,6 +84,12 @@ export const INJECTED_EVENTS = [
     .strictObject({ do: z.enum(["runTask", "disconnectAgents"]), ...where, for: span })
     .describe("A standalone task runs on the service's capacity; hosts stay registered but start no task."),
   z
+    .strictObject({ do: z.enum(["stopDatabase", "startDatabase"]), ...where })
+    .describe("A person stops the service's databases, or starts them."),
+  z
+    .strictObject({ do: z.literal("connectToDatabase"), ...where, for: span })
+    .describe("Something other than the service is connected to its databases for that long."),
+  z
     .strictObject({ do: z.literal("editClaim"), ...whichClaim, spec: z.record(z.string(), z.unknown()) })
     .describe("Each field in `spec` is replaced whole."),
   z

@@ -1,7 +1,7 @@
 import type { AuditEntry } from "../../shared/api/audit.ts";
 import { API_VERSION, type CapacityClaim } from "../../shared/api/claim.ts";
 import { configSchema, type SpokeConfig } from "../../shared/api/config.ts";
-import { SECOND } from "../../shared/api/time.ts";
+import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import { claimSchema } from "../../shared/claim/schema.ts";
 import type { Assumptions } from "../cloud/place.ts";
 import { SIMULATED_VPC } from "../workload.ts";
@@ -20,6 +20,8 @@ const FAST_CLOUD: Partial<Assumptions> = {
   deregistrationLagMs: [SECOND, 4 * SECOND],
   taskStopMs: [2 * SECOND, 15 * SECOND],
   ruleSpreadMs: [2 * SECOND, 30 * SECOND],
+  databaseStartMs: [30 * SECOND, 3 * MINUTE],
+  databaseStopMs: [25 * SECOND, 2 * MINUTE],
 };
 
 const CONFIG = configSchema.parse({

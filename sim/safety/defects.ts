@@ -11,6 +11,8 @@ const RACES = [
   "RuleNotFoundException",
   "TargetGroupNotFoundException",
   "ResourceNotFoundException",
+  "DB(Cluster|Instance)NotFoundFault",
+  "InvalidDB(Cluster|Instance)StateFault",
   "ValidationError: Instance Id not found",
 ];
 const EXPECTED = new RegExp(`\\b(${[...INJECTED, ...OWN, ...RACES].join("|")})\\b`);

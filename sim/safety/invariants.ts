@@ -15,6 +15,7 @@ import { SKEW_MS } from "../faults/conditions.ts";
 import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import type { World } from "../world.ts";
+import { checkDatabaseStop } from "./databases.ts";
 import { Defects } from "./defects.ts";
 import {
   appRules,
@@ -223,6 +224,7 @@ export class InvariantChecker {
     if (origin.late && TAKES_HOSTS.includes(call.operation)) this.#hostsTaken(write);
     if (origin.late && input.Tags?.[0]?.Key === TAGS.draining) this.#drainingTagReplaced(write);
     if (call.operation === "DeregisterTargets") this.#checkDeregistration(write);
+    if (call.api === "rds") checkDatabaseStop(write, this.claims.values());
     if (!workload) return;
     if (call.operation === "UpdateService") this.#countWritten(write, workload);
     if (call.operation === "RegisterScalableTarget") this.#minimumWritten(write, workload);
@@ -285,6 +287,7 @@ export class InvariantChecker {
     if (call.caller === "waker" && call.operation.endsWith("egisterTargets")) return;
     // The restore function writes for the hub or for a waker, and is held to the rule of either.
     if (call.caller === "restore" && (announced() || restoresHosts(write.region, input))) return;
+    if (call.caller === "restore" && call.operation.startsWith("StartDB")) return;
     const raises =
       workload &&
       ((input.desiredCount ?? -1) >= Math.max(1, workload.service.desiredCount) ||

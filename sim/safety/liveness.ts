@@ -6,6 +6,7 @@ import { claimStatus } from "../../shared/controllers/claim/status.ts";
 import type { Struck } from "../faults/conditions.ts";
 import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
+import { awaitedDatabaseUntil } from "./databases.ts";
 import { heldMinimum, isDiverted, isServing, isWakerInFront, nameOf, restoreRecord, workloadsOf } from "./facts.ts";
 import { callersOf } from "./needs.ts";
 import { Outages } from "./outages.ts";
@@ -64,7 +65,9 @@ export class LivenessChecker extends RunChecker {
         const worksFrom = bad.byWaker
           ? this.run.conditions.struckUntil("waker", workload.spoke)
           : this.hubWorksFrom(workload, bad.needs);
-        const from = Math.max(since.get(bad.what) ?? now, worksFrom);
+        const waited =
+          bad.what.startsWith("stayed at zero") && bad.rule !== 2 ? awaitedDatabaseUntil(this.run, workload) : 0;
+        const from = Math.max(since.get(bad.what) ?? now, worksFrom, waited);
         const waitedUntil = Math.min(
           Math.max(from, this.run.commits.emptiedAt) + SEARCH_MS,
           this.#awaitedAt.get(workload) ?? from,

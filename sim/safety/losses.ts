@@ -2,9 +2,11 @@ import { MINUTE, SECOND } from "../../shared/api/time.ts";
 import type { HttpResponse } from "../cloud/http.ts";
 import { SCHEDULER_MS } from "../cloud/service.ts";
 import { ANSWER_TIME_HEADER } from "../cloud/task.ts";
+import { DATABASE_DOWN_HEADER } from "../databases.ts";
 import type { Struck } from "../faults/conditions.ts";
 import { CALLEE_DOWN_HEADER } from "../service-connect.ts";
 import type { Workload } from "../workload.ts";
+import { awaitedDatabaseUntil, isStoppedByEbb } from "./databases.ts";
 import { type Exchange, ID_HEADER, idleTimeoutMs, isSafeToRepeat } from "./exchange.ts";
 import { isServing, isWakerInFront, joinedTargets, slowestRules, wakerGroups, wakerRules } from "./facts.ts";
 import { type CheckedRun, RunChecker } from "./run-checker.ts";
@@ -54,7 +56,10 @@ export class Losses extends RunChecker {
   }
 
   lost(exchange: Exchange, { status, headers }: HttpResponse): void {
-    const excused = this.#isExplained(exchange, status) || this.#calleeMayBeDown(exchange, headers);
+    const excused =
+      this.#isExplained(exchange, status) ||
+      this.#calleeMayBeDown(exchange, headers) ||
+      this.#databaseMayBeDown(exchange, headers);
     this[excused ? "toFaults" : "byEbb"] += exchange.copies;
     const what = `lost a ${exchange.request.method} with a ${status} that no fault explains`;
     this.about(exchange.workload)(excused, 2, what);
@@ -84,6 +89,22 @@ export class Losses extends RunChecker {
     return direct || hampered || startedByOthers || exposedAt !== undefined || changedAt.tasks >= sentAt;
   }
 
+  /** ebb starts no task before its database, unless a fault has kept it from knowing. Other people may. */
+  #databaseMayBeDown({ workload }: Exchange, headers: HttpResponse["headers"]): boolean {
+    const { checker, commits, conditions, liveness } = this.run;
+    return checker.path(workload).some((each) => {
+      const database = each.region.databases.get(headers[DATABASE_DOWN_HEADER]?.[0] ?? "");
+      if (!database) return false;
+      const { changedAt } = checker.history(each);
+      const unread = conditions.struckUntil(["hub rds", "hub ssm"], each.spoke);
+      const hampered = Math.max(liveness.hubWorksFrom(each, "waker"), unread, commits.emptiedAt);
+      return (
+        !isStoppedByEbb(database) ||
+        Math.max(changedAt.count, changedAt.scaling, hampered) >= database.stoppedAt - 2 * MINUTE
+      );
+    });
+  }
+
   refused({ workload, sentAt }: Exchange): void {
     const { conditions, checker, liveness, world } = this.run;
     const { stopped, covers, probePaths } = checker.history(workload);
@@ -94,8 +115,9 @@ export class Losses extends RunChecker {
     // One refusal need not wake a spoke whose cover takes the retry. A cover that fails is watched apart.
     if (covers.length === 0 && !hidden) liveness.refusedAt.set(workload, sentAt);
     if (stopped.late) return;
+    const awaitsDatabase = (): boolean => awaitedDatabaseUntil(this.run, workload) >= sentAt - MINUTE;
     world.cloud.clock.after(sentAt + SELF_WAKE_MS - this.now, () => {
-      const woken = checker.history(workload).stopped !== stopped;
+      const woken = checker.history(workload).stopped !== stopped || awaitsDatabase();
       this.about(workload)(woken || hamperedUntil() >= sentAt, 9, "turned a request away and did not wake itself");
     });
   }

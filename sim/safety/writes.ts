@@ -26,6 +26,12 @@ export interface WriteInput {
   InstanceId?: string;
   containerInstances?: string[];
   status?: string;
+  DBInstanceIdentifier?: string;
+  DBClusterIdentifier?: string;
+}
+
+export function databaseIn({ DBInstanceIdentifier, DBClusterIdentifier }: WriteInput): string | undefined {
+  return DBInstanceIdentifier ?? DBClusterIdentifier;
 }
 
 const CHANGES_NOTHING = /^(Describe|List|Get|Invoke|PutEvents|SendMessage)/;
@@ -35,6 +41,8 @@ export function isWrite({ operation }: Pick<Call, "operation">): boolean {
 }
 
 function recordName(parameter = ""): string {
+  const [, database] = /\/rds\/(.+)\/stopped$/.exec(parameter) ?? [];
+  if (database) return `restore record of the database ${database}`;
   return parameter.endsWith("/minimum") ? "record of the held minimum" : "restore record";
 }
 
@@ -63,6 +71,10 @@ const ANNOUNCEMENTS: Record<string, (input: WriteInput) => string> = {
   CreateOrUpdateTags: (input) => GROUP_TAGS[input.Tags?.[0]?.Key ?? ""] ?? "Raise the group's minimum",
   DeleteTags: (input) => `Remove the group's tag ${input.Tags?.[0]?.Key}`,
   UpdateContainerInstancesState: (input) => `${input.status}`,
+  StopDBInstance: (input) => `Stop the database ${databaseIn(input)}`,
+  StopDBCluster: (input) => `Stop the database ${databaseIn(input)}`,
+  StartDBInstance: (input) => `Start the database ${databaseIn(input)}`,
+  StartDBCluster: (input) => `Start the database ${databaseIn(input)}`,
   TerminateInstanceInAutoScalingGroup: (input) => `Terminate ${input.InstanceId}`,
 };
 

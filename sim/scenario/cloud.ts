@@ -69,7 +69,15 @@ export const cloudSchema = z.strictObject({
     ),
   trail: z.boolean().default(true).describe("Whether the accounts have a CloudTrail trail."),
   timings: z
-    .strictObject({ hostStart: timing, taskStart: timing, firstHealthCheck: timing, drain: timing, ruleSpread: timing })
+    .strictObject({
+      hostStart: timing,
+      taskStart: timing,
+      firstHealthCheck: timing,
+      drain: timing,
+      ruleSpread: timing,
+      databaseStart: timing,
+      databaseStop: timing,
+    })
     .prefault({})
     .describe("Fixed times, in place of the simulator's random ones."),
 });
@@ -109,13 +117,15 @@ export function startingServices(claims: readonly CapacityClaim[], cloud: Starti
 }
 
 export function assumptionsOf({ timings }: StartingCloud): Partial<Assumptions> {
-  const { hostStart, taskStart, firstHealthCheck, drain, ruleSpread } = timings;
+  const { hostStart, taskStart, firstHealthCheck, drain, ruleSpread, databaseStart, databaseStop } = timings;
   const exactly = (duration: string): Range => [milliseconds(duration), milliseconds(duration)];
   return {
     ...(hostStart && { hostStartMs: exactly(hostStart) }),
     ...(taskStart && { taskStartOnHostMs: exactly(taskStart), taskStartOnFargateMs: exactly(taskStart) }),
     ...(firstHealthCheck && { firstHealthCheckMs: exactly(firstHealthCheck) }),
     ...(drain && { deregistrationDelayMs: milliseconds(drain) }),
+    ...(databaseStart && { databaseStartMs: exactly(databaseStart) }),
+    ...(databaseStop && { databaseStopMs: exactly(databaseStop) }),
     ...(ruleSpread && { ruleSpreadMs: exactly(ruleSpread) }),
   };
 }

@@ -42,6 +42,11 @@ const facts = {
   jobs: amount.describe("The standalone tasks that run on them."),
   jobsDone: amount.describe("The messages of its queue that were worked on and deleted."),
   jobsKilled: amount.describe("The jobs whose task stopped before they were done."),
+  database: z
+    .enum(["available", "stopping", "stopped", "starting"])
+    .optional()
+    .describe("The status in RDS of the first database that its claim names."),
+  databaseHours: amount.describe("The hours for which its databases were billed."),
   wakerInFront: z
     .boolean()
     .optional()

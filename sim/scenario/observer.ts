@@ -1,5 +1,6 @@
 import { DescribeServicesCommand } from "@aws-sdk/client-ecs";
 import { claimId } from "../../shared/api/claim.ts";
+import { sum } from "../../shared/api/collections.ts";
 import type { Location } from "../../shared/api/names.ts";
 import { groupPool } from "../../shared/api/names.ts";
 import { type ServiceState, serviceKey } from "../../shared/api/state.ts";
@@ -9,6 +10,7 @@ import { savings } from "../../shared/operate/savings/savings.ts";
 import { recordKeys } from "../../shared/store/store.ts";
 import { noRequests, type RequestCounts } from "../client.ts";
 import { healthyTargets } from "../cloud/elb.ts";
+import { databasesOf } from "../databases.ts";
 import type { Harness } from "../faults/harness.ts";
 import { installationOf } from "../installation.ts";
 import { isRouted } from "../routing.ts";
@@ -75,6 +77,10 @@ export class Observer {
         return workload.queue?.jobs.done ?? 0;
       case "jobsKilled":
         return workload.queue?.jobs.killed ?? 0;
+      case "database":
+        return databasesOf(workload.region, service)[0]?.status;
+      case "databaseHours":
+        return sum(databasesOf(workload.region, service), (database) => database.billedHours());
       case "wakerInFront":
         return isWakerInFront(workload);
       case "savedCount":
@@ -106,7 +112,7 @@ export class Observer {
 
   /** Entries about the service or its pool, and those about a whole claim or the fleet. */
   #entries({ event, reason, says = "" }: AuditWanted): number {
-    const { spoke, provider, service } = this.workload;
+    const { spoke, region, provider, service } = this.workload;
     const { cluster, name } = service.settings;
     const pool =
       provider && recordKeys.pool(spoke, provider.launchType ? groupPool(provider.group.name) : provider.name);
@@ -116,6 +122,7 @@ export class Observer {
         (reason ?? entry.reason) === entry.reason &&
         (entry.spoke === undefined ||
           entry.claim === pool ||
+          databasesOf(region, service).some((each) => entry.claim === recordKeys.database(spoke, each.name)) ||
           (entry.spoke === spoke && entry.service === `${cluster}/${name}`)) &&
         [entry.message, ...(entry.actions ?? [])].some((text) => text.includes(says)),
     ).length;

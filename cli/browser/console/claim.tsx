@@ -4,6 +4,7 @@ import type { RangeName } from "../../console/protocol.ts";
 import type { History } from "../../page/history.ts";
 import { ClaimCharts } from "../chart/claim-charts.tsx";
 import { type Columns, Table } from "../table.tsx";
+import { Databases } from "./databases.tsx";
 import { settings, useLive } from "./live.ts";
 import { Heading, Loading, RangeToggle } from "./parts.tsx";
 import { type Route, rangeOf } from "./route.ts";
@@ -59,6 +60,7 @@ export function Claim({ claim, route }: { claim: string; route: Route }): VNode 
       {summary && (
         <>
           <Services summary={summary} at={status.at} />
+          {summary.databases?.[0] && <Databases databases={summary.databases} />}
           <Charts claim={claim} range={range} />
           <Saved route={route} claim={claim} range={range} />
         </>

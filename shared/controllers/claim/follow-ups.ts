@@ -4,6 +4,7 @@ import { claimId } from "../../api/claim.ts";
 import { type ClaimRecord, type ServiceState, serviceKey } from "../../api/state.ts";
 import { isUp, neededBy } from "../../cycle/dependencies.ts";
 import { currentSleep, isAsleep, shownPhase } from "../../cycle/phases.ts";
+import { databaseFollowUps } from "../database/work.ts";
 import { dnsCheckIsDue, needsDnsCheck } from "../dns-check/pass.ts";
 import { capacityRequestsOf, requestsDigest } from "../pool/capacity-requests.ts";
 import type { Work } from "../runtime/work.ts";
@@ -54,5 +55,10 @@ function dnsChecks({ services, input }: Plan, now: number): Work[] {
 }
 
 export function followUps(before: ClaimRecord, after: ClaimRecord, plan: Plan, now: number): Work[] {
-  return [...pools(before, after, plan), ...relatedClaims(before, after, plan), ...dnsChecks(plan, now)];
+  return [
+    ...databaseFollowUps(before, after, plan.input.databases),
+    ...pools(before, after, plan),
+    ...relatedClaims(before, after, plan),
+    ...dnsChecks(plan, now),
+  ];
 }

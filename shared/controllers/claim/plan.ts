@@ -77,7 +77,10 @@ function instancesOf({ hub }: Pass, record: ClaimRecord, works: readonly ClaimWo
 }
 
 /** The overrides, and why no service may start to sleep. A record that cannot be read stops every sleep, and no wake. */
-async function readFleet({ store, clock }: Hub): Promise<{ overrides?: Override[]; fleetHalt: Why | undefined }> {
+export async function readFleet({
+  store,
+  clock,
+}: Hub): Promise<{ overrides?: Override[]; fleetHalt: Why | undefined }> {
   const [overrides, guard] = await Promise.all([attempt(readOverrides(store)), attempt(store.read(recordKeys.watch))]);
   const unread = [overrides, guard].find((reading) => !reading.ok);
   const stop = guard.ok && guard.value?.kind === "watch" ? guard.value.stop : undefined;

@@ -6,10 +6,17 @@ import { callersOf } from "../../cycle/dependencies.ts";
 import type { DecisionInput } from "../../cycle/input.ts";
 import { usersAlarms } from "../../demand/index.ts";
 import { indexes, readClaims, type Store } from "../../store/store.ts";
+import { readDatabases } from "../database/work.ts";
 
-export type Relations = Pick<DecisionInput, "dependents" | "dependencies" | "peers" | "dependencyCycle">;
+export type Relations = Pick<DecisionInput, "dependents" | "dependencies" | "peers" | "databases" | "dependencyCycle">;
 
-export const NO_RELATIONS: Relations = { dependents: [], dependencies: [], peers: [], dependencyCycle: undefined };
+export const NO_RELATIONS: Relations = {
+  dependents: [],
+  dependencies: [],
+  peers: [],
+  databases: [],
+  dependencyCycle: undefined,
+};
 
 export function callerKeys({ spokes }: Pick<ClaimRecord, "spokes">): string[] {
   return spokes.flatMap((state) => callersOf(state).map((caller) => serviceKey({ ...caller, name: state.name })));
@@ -98,5 +105,6 @@ export async function readRelations(store: Store, record: ClaimRecord): Promise<
   };
   const [dependents, { peers, all }] = await Promise.all([readDependents(store, record), readNeeded()]);
   const claims = new Map(all.map(({ claim }) => [claimId(claim), claim]));
-  return { dependents, peers, dependencies: all.slice(1), dependencyCycle: dependencyCycle(id, claims) };
+  const databases = await readDatabases(store, all);
+  return { dependents, peers, databases, dependencies: all.slice(1), dependencyCycle: dependencyCycle(id, claims) };
 }

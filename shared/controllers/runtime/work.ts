@@ -52,6 +52,15 @@ const poolWork = z.object({
   member: z.object({ claim: z.string(), cluster: z.string() }).optional(),
 });
 
+/** `claim` is one that the database's record may not list yet. */
+const databaseWork = z.object({
+  ...common,
+  type: z.literal("database"),
+  spoke: z.string(),
+  name: z.string(),
+  claim: z.string().optional(),
+});
+
 const dnsCheckWork = z.object({ ...common, type: z.literal("edge"), spoke: z.string() });
 
 /** `needed` is whether the sweep found a claim that is enforced in the spoke. */
@@ -90,6 +99,7 @@ export const workMessageSchema = z.object({
   work: z.discriminatedUnion("type", [
     claimWork,
     poolWork,
+    databaseWork,
     dnsCheckWork,
     wakerWork,
     fleetGuardWork,
@@ -100,6 +110,7 @@ export const workMessageSchema = z.object({
 
 export type ClaimWork = z.output<typeof claimWork>;
 export type PoolWork = z.output<typeof poolWork>;
+export type DatabaseWork = z.output<typeof databaseWork>;
 export type DnsCheckWork = z.output<typeof dnsCheckWork>;
 export type WakerWork = z.output<typeof wakerWork>;
 export type QueuePollWork = z.output<typeof queuePollWork>;
@@ -113,6 +124,7 @@ export type Message = z.output<typeof workMessageSchema>["work"];
 export function recordKeyOf(work: Work): string {
   if (work.type === "claim") return recordKeys.claim(work.claim);
   if (work.type === "watch" || work.type === "overrides") return recordKeys[work.type];
+  if (work.type === "database") return recordKeys.database(work.spoke, work.name);
   return work.type === "pool" ? recordKeys.pool(work.spoke, work.provider) : recordKeys[work.type](work.spoke);
 }
 

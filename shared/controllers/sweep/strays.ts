@@ -2,15 +2,18 @@ import { API_VERSION, type CapacityClaim, claimId } from "../../api/claim.ts";
 import type { SpokeConfig } from "../../api/config.ts";
 import { describeError } from "../../api/errors.ts";
 import { alarmOwner, digest, localName, type ServiceName } from "../../api/names.ts";
+import type { RestoreParameter } from "../../api/restore-record.ts";
 import { MINUTE } from "../../api/time.ts";
 import { describeOwnAlarms } from "../../aws/alarms.ts";
 import type { SpokeApis } from "../../aws/apis.ts";
+import { databaseStopsIn } from "../../aws/database-stops.ts";
 import { noneIfDenied } from "../../aws/failures.ts";
-import { listRestoreParameters } from "../../aws/restore-parameters.ts";
+import { listRestoreParameters, serviceParametersIn } from "../../aws/restore-parameters.ts";
 import { describeService } from "../../aws/services.ts";
 import { identifyWakerGroups, listWakerGroups } from "../../aws/waker-groups.ts";
 import { claimSchema } from "../../claim/schema.ts";
 import { type Listing, recordKeys } from "../../store/store.ts";
+import { strayDatabases } from "../database/work.ts";
 import type { Hub } from "../runtime/hub.ts";
 import { enqueue, SWEEP, type Work } from "../runtime/work.ts";
 import type { Member } from "./snapshot.ts";
@@ -58,9 +61,8 @@ async function strayGroups({ elb }: SpokeApis, members: Member[]): Promise<Stray
     .filter((identity) => !undiscovered.has(keyOf(identity.claim, identity)));
 }
 
-async function strayRecords({ ssm, ecs }: SpokeApis, members: Member[]): Promise<Stray[]> {
+async function strayRecords({ ecs }: SpokeApis, parameters: RestoreParameter[], members: Member[]): Promise<Stray[]> {
   const known = keysOf(members);
-  const parameters = await listRestoreParameters(ssm).catch(noneIfDenied);
   const found = parameters.map(async ({ claim, cluster, service, minimum }) => {
     if (!claim || known.has(keyOf(claim, { cluster, service }))) return [];
     // Its owner stopped it before it left its claim, and putting their minimum back would start it.
@@ -86,15 +88,16 @@ async function strayAlarms({ cloudWatch }: SpokeApis, members: Member[]): Promis
 export async function sweepStrays(hub: Hub, spoke: SpokeConfig, members: Member[], listing: Listing): Promise<void> {
   if (!isDue(spoke, hub.clock.now())) return;
   const local = members.filter(({ state }) => state.name === spoke.name);
-  const failed = (error: unknown): Stray[] => {
+  const failed = (error: unknown): never[] => {
     const fields = { spoke: spoke.name, error: describeError(error) };
     hub.telemetry.warn("The sweep could not list a spoke's waker groups, restore records or alarms.", fields);
     return [];
   };
   const apis = hub.access(spoke);
+  const listed = listRestoreParameters(apis.ssm).catch(noneIfDenied).catch(failed);
   const [groups, records, alarms] = await Promise.all([
     strayGroups(apis, local).catch(failed),
-    strayRecords(apis, local).catch(failed),
+    listed.then((all) => strayRecords(apis, serviceParametersIn(all), local)).catch(failed),
     strayAlarms(apis, local).catch(failed),
   ]);
   // One pass finds all that a service has.
@@ -104,6 +107,8 @@ export async function sweepStrays(hub: Hub, spoke: SpokeConfig, members: Member[
   const works = strays.flatMap((found) =>
     recordKeys.claim(found.claim) in listing.unreadable ? [] : (strayWork(spoke.name, found) ?? []),
   );
+  const stopped = databaseStopsIn(await listed).map(({ name }) => ({ spoke: spoke.name, name }));
+  works.push(...strayDatabases(stopped, listing.records));
   await enqueue(
     hub,
     works.map((work) => ({ work })),

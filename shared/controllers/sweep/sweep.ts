@@ -11,6 +11,7 @@ import { ownAlarms } from "../../demand/index.ts";
 import { newerOverrides } from "../../store/overrides.ts";
 import { recordKeys } from "../../store/store.ts";
 import { fingerprint, needsCloseWatch } from "../claim/fingerprint.ts";
+import { dueDatabases } from "../database/work.ts";
 import { dnsCheckIsDue, needsDnsCheck } from "../dns-check/pass.ts";
 import { type FleetSample, guardFleet, recentWakes, type ServiceCounts } from "../fleet-guard/decide.ts";
 import { overridesDiffer } from "../overrides/pass.ts";
@@ -165,7 +166,8 @@ export async function sweep(hub: Hub): Promise<void> {
       })),
     ]);
   };
-  const known = [...due, ...uninformedPools(records, members)].map((work) => ({ work }));
+  const databases = dueDatabases(records, hub.config, hub.clock.now());
+  const known = [...due, ...databases, ...uninformedPools(records, members)].map((work) => ({ work }));
   const inSpokes = hub.config.spokes.flatMap((spoke) => [
     scheduleQueuePolls(hub, spoke.name, members),
     sweepSpoke(spoke),

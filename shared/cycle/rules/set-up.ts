@@ -4,6 +4,7 @@ import type { Reading } from "../../api/observed.ts";
 import type { Why } from "../../api/reasons.ts";
 import { why } from "../../api/reasons.ts";
 import { MINUTE } from "../../api/time.ts";
+import { databaseWarnings } from "../databases.ts";
 import { type DecisionInput, revisionOf, type ServiceInstance } from "../input.ts";
 import { isAwake } from "../phases.ts";
 import type { Blocker } from "../step.ts";
@@ -78,6 +79,7 @@ export function warnings(service: ServiceInstance, input: DecisionInput): string
     ...preflightFindings(service, input).map((finding) => finding.message),
     ...service.front.warnings(service, input),
     ...settingsWithoutEffect(input),
+    ...databaseWarnings(service, input),
   ];
   return [...new Set(all)].filter((message) => message !== service.state.why.message);
 }

@@ -8,6 +8,7 @@ import type { Route } from "../../api/route.ts";
 import type { Binding, Sleep } from "../../api/state.ts";
 import { SECOND } from "../../api/time.ts";
 import { wakerGroupSettings } from "../../aws/target-groups.ts";
+import { databaseRoute } from "../../cycle/databases.ts";
 import { dependencyWaitEnds } from "../../cycle/dependencies.ts";
 import type { DecisionInput, ServiceInstance } from "../../cycle/input.ts";
 import { currentSleep, currentWake, expectedWakeMs, isAwake } from "../../cycle/phases.ts";
@@ -73,6 +74,7 @@ function routeFor(service: ServiceInstance, binding: Binding, input: DecisionInp
     wakeMs: expectedWakeMs(state),
     sleepStartedAt: sleep.startedAt,
     holdUntil: dependencyWaitEnds(service, input),
+    ...databaseRoute(state, input.now),
     spill: spillList(service, sleep, appGroupArn ?? binding.groupArn, input),
     surgePerMinute: wakeRate(spec) === 0 ? 0 : Math.max(LEAST_SURGE_PER_MINUTE, SURGE_FACTOR * wakeRate(spec)),
     // Once a wake is overdue, monitors must see the outage.

@@ -17,6 +17,7 @@ import { spillOptions } from "../../fronts/waker/spill-paths.ts";
 import { type Inspector, setUpProblems } from "../inspector.ts";
 import { type OptIn, optInsFor } from "../opt-in.ts";
 import { type Check, fail, pass, type Status, splitFix, warn } from "./check.ts";
+import { databaseChecks } from "./database-checks.ts";
 import { frontChecks } from "./front.ts";
 import { trippedAlarms } from "./tripped-alarms.ts";
 import { originsInFront, wakeTimeChecks } from "./wake-time.ts";
@@ -40,6 +41,7 @@ interface Seen {
   optIns: OptIn[];
   alarms: AlarmDefinition[];
   origins: Reading<DistributionOrigin[]>;
+  databases?: Check[];
 }
 
 function fromWhy({ reason, message }: Why, status: Status = "failure"): Check {
@@ -64,6 +66,7 @@ async function inspect(claim: CapacityClaim, spec: ClaimSpoke, context: ClaimCon
       optIns: await optInsFor(reached.inspector, spoke, claim.metadata.namespace),
       alarms: reached.alarms,
       origins: await originsInFront(reached.inspector, spoke),
+      databases: await databaseChecks(reached.inspector, claim),
     };
   } catch (error) {
     return { ...unread, ...fail(`The service could not be read. ${describeError(error)}`, "Try again.") };
@@ -145,6 +148,7 @@ function serviceChecks(seen: Seen, input: DecisionInput, state: ServiceState | u
     ...(findings.length === 0 && state?.why.reason !== "WakerUnreachable" ? frontChecks(asItWillSleep, optIns) : []),
     ...wakeTimeChecks(spoke, input, state?.lastWakeMs, origins),
     ...spill,
+    ...(seen.databases ?? []),
     ...absent.map((name) => ({
       check: "BusyAlarm",
       ...fail(`The busyWhen alarm ${name} does not exist here.`, "Create it, or list the spokes that have it."),

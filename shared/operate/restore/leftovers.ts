@@ -13,17 +13,19 @@ import type { Tags, WakerIdentity } from "../../api/restore-tags.ts";
 import type { Route } from "../../api/route.ts";
 import { type AlarmDefinition, listAlarms } from "../../aws/alarm-definitions.ts";
 import type { Elb, SpokeApis } from "../../aws/apis.ts";
+import { databaseStopsIn } from "../../aws/database-stops.ts";
 import { isDenial, noneIfDenied } from "../../aws/failures.ts";
 import { type MarkedGroup, markedGroups } from "../../aws/groups.ts";
 import { stillDraining } from "../../aws/hosts.ts";
 import { describeListeners, describeTags } from "../../aws/load-balancers.ts";
-import { listRestoreParameters } from "../../aws/restore-parameters.ts";
+import { listRestoreParameters, serviceParametersIn } from "../../aws/restore-parameters.ts";
 import { describeRules } from "../../aws/rules.ts";
 import { describeScalingTargets, resourceId } from "../../aws/scaling.ts";
 import { describeService, describeServices } from "../../aws/services.ts";
 import { listTargetGroups } from "../../aws/target-groups.ts";
 import { hasWakerGroupName, identifyWakerGroups } from "../../aws/waker-groups.ts";
 import type { WakerStore } from "../../store/waker-store.ts";
+import { type LeftoverDatabase, readDatabases } from "./databases.ts";
 import type { HubService } from "./hub-view.ts";
 import {
   awaitsTask,
@@ -77,6 +79,7 @@ export interface Leftovers {
   joined: JoinedGroup[];
   /** The waker runs without its table, so it cannot be told to leave a group. */
   wakerLacksTable: boolean;
+  databases: LeftoverDatabase[];
   alarms: LeftoverAlarm[];
   pools: MarkedGroup[];
   hosts: { cluster: string; arns: string[] }[];
@@ -163,13 +166,15 @@ async function readServices(apis: RestoreApis, traces: Traces, named: ServiceNam
 async function readFronts(
   apis: RestoreApis,
   hub: HubService[],
-): Promise<Pick<Leftovers, "services" | "joined" | "wakerLacksTable">> {
+): Promise<Pick<Leftovers, "services" | "joined" | "wakerLacksTable" | "databases">> {
   const { elb, ecs, ssm, wakerStore } = apis;
-  const [listed, routes, parameters] = await Promise.all([
+  const [listed, routes, recorded] = await Promise.all([
     listTargetGroups(elb),
     wakerStore.listRoutes().catch(noRecords),
     listRestoreParameters(ssm).catch(noneIfDenied),
   ]);
+  const parameters = serviceParametersIn(recorded);
+  const databases = await readDatabases(apis.rds, databaseStopsIn(recorded));
   const attached = routes?.filter(({ attachedAt }) => attachedAt !== undefined) ?? [];
   const groups = await wakerGroups(elb, listed, attached);
   const joins = attached.filter((route) => !groups.some((group) => group.route === route));
@@ -192,7 +197,7 @@ async function readFronts(
   const joined = unexplained.filter((group) => !isAccountedFor(group));
   const isJoined = joined.length > 0 || services.some((service) => service.joined.length > 0);
   const waker = !routes && isJoined ? await describeService(ecs, WAKER_SERVICE) : undefined;
-  return { services, joined, wakerLacksTable: Boolean(waker?.desiredCount) };
+  return { services, joined, databases, wakerLacksTable: Boolean(waker?.desiredCount) };
 }
 
 function ownAlarms(all: AlarmDefinition[]): LeftoverAlarm[] {

@@ -24,6 +24,7 @@ import {
   restoreSteps,
   sameSettings,
 } from "../../targets/ecs-service/scaling.ts";
+import { databasePlan, isAwaited } from "./databases.ts";
 import type { JoinedGroup } from "./joined.ts";
 import type { LeftoverAlarm, LeftoverService, Leftovers, RestoreApis } from "./leftovers.ts";
 
@@ -56,6 +57,8 @@ export interface Plan {
 interface Circumstances extends Pick<Leftovers, "wakerLacksTable"> {
   now: number;
   settleMs: number;
+  /** The databases that are still on their way up. */
+  awaited: string[];
 }
 
 const HUB_AT_WORK = "the control plane";
@@ -224,7 +227,9 @@ function servicePlan(leftover: LeftoverService, alarms: LeftoverAlarm[], circums
   }
   const hubSignals = hub.some(({ signalling }) => signalling);
   const ofAlarms = alarmPlan(alarms, hubSignals);
-  const stages = [...capacity, ...removalStages(leftover, circumstances), ...ofAlarms.stages];
+  const database = leftover.record.saved?.databases?.find((name) => circumstances.awaited.includes(name));
+  const starting = capacity.map((stage) => ({ ...stage, awaits: database && `the database ${database}` }));
+  const stages = [...starting, ...removalStages(leftover, circumstances), ...ofAlarms.stages];
   const borrowed = groups.flatMap(({ arn, foreignRules }) =>
     foreignRules.map(
       (rule) =>
@@ -292,7 +297,9 @@ function poolPlans({ pools, hosts, services }: Leftovers): Plan[] {
 
 /** All that is left to do in one spoke. It changes nothing. */
 export function planRestore(leftovers: Leftovers, timing: Pick<Circumstances, "now" | "settleMs">): Plan[] {
-  const circumstances = { ...timing, wakerLacksTable: leftovers.wakerLacksTable };
+  const awaited = leftovers.databases.filter(isAwaited).map(({ name }) => name);
+  const databases = leftovers.databases.map((database) => databasePlan(database, timing.now));
+  const circumstances = { ...timing, awaited, wakerLacksTable: leftovers.wakerLacksTable };
   const unclaimed = new Map(leftovers.alarms.map((alarm) => [alarm.name, alarm]));
   const services = leftovers.services.map((service) => {
     const routes = service.joined.flatMap(({ route }) => route ?? []);
@@ -308,8 +315,10 @@ export function planRestore(leftovers: Leftovers, timing: Pick<Circumstances, "n
     stages: [deregistration([group], circumstances)],
   }));
   const otherAlarms = { subject: "alarms", ...alarmPlan([...unclaimed.values()], false) };
-  return [...services, ...groups, wakerPlan(leftovers), ...poolPlans(leftovers), otherAlarms].map((plan) => ({
-    ...plan,
-    stages: plan.stages.filter((stage) => stage.changes.length > 0),
-  }));
+  return [...databases, ...services, ...groups, wakerPlan(leftovers), ...poolPlans(leftovers), otherAlarms].map(
+    (plan) => ({
+      ...plan,
+      stages: plan.stages.filter((stage) => stage.changes.length > 0),
+    }),
+  );
 }

@@ -13,6 +13,7 @@ import { readFleetRecords } from "../records.ts";
 import type { Selection } from "../selection.ts";
 import { selects } from "../selection.ts";
 import { hoursWithin, type PastSleep, type Span, sleepsSince } from "../sleeps.ts";
+import { databaseSavings } from "./databases.ts";
 import { type HostSaved, hostsSaved } from "./hosts.ts";
 import { ownCost } from "./own-cost.ts";
 import { type RequestCostQuery, requestCost } from "./request-cost.ts";
@@ -117,7 +118,7 @@ function warningsAbout(sleepers: readonly SizedSleeper[], hosts: readonly HostSa
 /** Hours and dollars saved in a range, from the audit trail, net of what ebb cost. */
 export async function savings(installation: Installation, query: SavingsQuery): Promise<SavingsReport> {
   const { prices = DEFAULT_PRICES } = query;
-  const { claims, unreadable } = await readFleetRecords(installation.store);
+  const { claims, databases, unreadable } = await readFleetRecords(installation.store);
   const now = installation.clock.now();
   const range = { from: query.from, to: Math.min(query.to, now) };
   const wanted = ({ claim, spoke }: { claim: string; spoke: string }): boolean => selects(query, claim, spoke);
@@ -146,11 +147,16 @@ export async function savings(installation: Installation, query: SavingsQuery): 
     [spoke, await wakerRuns(installation.store, spoke, claims, now)] as const,
   ]);
 
+  const ofDatabases = await severalAtOnce(databases, (record) =>
+    databaseSavings(installation.store, record, { range, prices, now }),
+  );
+  const others = [...forRequests, ...ofDatabases];
+
   const entries = [
     ...shown.flatMap((sleeper) => sleeper.sleeps.map((sleep) => sleepEntry(sleep, sleeper, range, prices))),
     ...hosts.map((host) => hostEntry(host, sleeperOf.get(host.sleep), range, prices)),
     ...ownCost(claims, range, { prices, config }, new Map(runs)).filter(wanted),
-    ...forRequests.filter((each) => typeof each !== "string").filter(wanted),
+    ...others.filter((each) => typeof each !== "string").filter(wanted),
   ];
   return {
     simulated: installation.simulated,
@@ -162,7 +168,7 @@ export async function savings(installation: Installation, query: SavingsQuery): 
     byNamespace: totalsBy(entries, ({ claim }) => claim.slice(0, claim.indexOf("/"))),
     warnings: [
       ...warningsAbout(shown, hosts, prices),
-      ...new Set(forRequests.filter((each) => typeof each === "string")),
+      ...new Set(others.filter((each) => typeof each === "string")),
       ...Object.values(unreadable).map((cause) => `A record is left out. ${cause}`),
     ],
   };

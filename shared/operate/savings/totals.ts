@@ -8,6 +8,8 @@ interface Saving {
   taskHours: number;
   /** On EC2, the hours of the hosts that ebb terminated. */
   instanceHours: number;
+  /** Hours for which ebb kept a database stopped. Its storage is billed all the same. */
+  databaseHours: number;
   dollars: number;
 }
 
@@ -46,6 +48,7 @@ export function totalOf(entries: readonly Entry[]): SavingsFigures {
     asleepHours: total((entry) => entry[kind]?.asleepHours),
     taskHours: total((entry) => entry[kind]?.taskHours),
     instanceHours: total((entry) => entry[kind]?.instanceHours),
+    databaseHours: total((entry) => entry[kind]?.databaseHours),
     dollars: total((entry) => entry[kind]?.dollars),
   });
   const costs = addCosts(entries.map((entry) => entry.costs ?? {}));
