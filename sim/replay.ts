@@ -1,5 +1,6 @@
 import type { AuditEntry } from "../shared/api/audit.ts";
 import type { CapacityClaim } from "../shared/api/claim.ts";
+import { sum } from "../shared/api/collections.ts";
 import type { Config } from "../shared/api/config.ts";
 import { MINUTE, SECOND } from "../shared/api/time.ts";
 import { noRequests, type RequestCounts, sendRequests } from "./client.ts";
@@ -44,6 +45,7 @@ export interface ReplaySettings extends Omit<Sizing, "maxTasks"> {
 export interface SpokeRun {
   spoke: string;
   computeHours: number;
+  databaseHours: number;
   sleeps: number;
   wakes: number;
   requests: RequestCounts;
@@ -104,6 +106,7 @@ function drive(workload: Workload, settings: ReplaySettings, random: Random): ()
     return {
       spoke,
       computeHours: region.compute.hours(),
+      databaseHours: sum([...region.databases.values()], (database) => database.billedHours()),
       sleeps: service.counted.stops,
       wakes: service.counted.starts,
       requests,

@@ -13,12 +13,14 @@ import { addCosts, type MonthlySaving } from "../shared/operate/costs/costs.ts";
 import {
   ASSUMED_TASK,
   DEFAULT_PRICES,
+  databaseHourPrice,
   instanceHourPrice,
   MONTH_MS,
   spillPrice,
   taskHourPrice,
 } from "../shared/operate/prices.ts";
 import { noRequests, type RequestCounts } from "./client.ts";
+import { DATABASE_CLASS } from "./cloud/database.ts";
 import { type Assumptions, DEFAULT_ASSUMPTIONS } from "./cloud/place.ts";
 import { durationOf, type ReplaySettings, type Run, type SpokeRun } from "./replay.ts";
 import type { FaultReport } from "./replay-with-faults.ts";
@@ -49,6 +51,8 @@ export interface Report extends Figures, MonthlySaving, Partial<FaultReport> {
   idleRemoved: number | null;
   /** The length of the trace's rows. Above 1, the counts of held and refused requests are rough. */
   rowMinutes?: number;
+  /** The billed hours of the databases that the claim names, and the price of one. */
+  databases?: { hours: number; baselineHours: number; hourPrice: number };
   /** In Observe mode, the sleeps that it would have made. */
   wouldSleep: number;
   spokes: (Figures & { name: string; hourPrice: number })[];
@@ -89,7 +93,9 @@ function money(settings: ReplaySettings, withEbb: Run, baseline: Run, pricing: P
   const { spec } = settings.claim;
   const monthly = (run: Run, dollars: (spoke: SpokeRun) => number): number =>
     (sum(run.spokes, dollars) * MONTH_MS) / durationOf(settings);
-  const compute = (run: SpokeRun): number => run.computeHours * hourPrice(settings, pricing, run.spoke);
+  const compute = (run: SpokeRun): number =>
+    run.computeHours * hourPrice(settings, pricing, run.spoke) +
+    run.databaseHours * databaseHourPrice(prices, DATABASE_CLASS, "", run.spoke);
   const forRequests = ({ requests }: SpokeRun): number => spillPrice(prices, requests.spilled);
   const charges = spec.mode === "Enforce" ? enforcedCharges : standingCharges;
   const names = spec.spokes.map(({ name }) => name);
@@ -117,6 +123,11 @@ export function reportOf(
     idleRemoved: idleRemoved(all),
     ...all,
     ...money(settings, withEbb, baseline, pricing),
+    databases: claim.spec.databases && {
+      hours: sum(withEbb.spokes, (run) => run.databaseHours),
+      baselineHours: sum(baseline.spokes, (run) => run.databaseHours),
+      hourPrice: databaseHourPrice(pricing.prices, DATABASE_CLASS),
+    },
     wouldSleep: withEbb.audit.filter((entry) => entry.event === "WouldSleep").length,
     spokes: withEbb.spokes.map((run) => ({
       name: run.spoke,

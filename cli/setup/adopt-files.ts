@@ -11,6 +11,8 @@ const TERRAFORM: Record<Taggable, [type: string, ignored: string[]]> = {
   scalableTarget: ["aws_appautoscaling_target", ["min_capacity", "suspended_state"]],
   targetGroup: ["aws_lb_target_group", []],
   listener: ["aws_lb_listener", []],
+  dbInstance: ["aws_db_instance", []],
+  dbCluster: ["aws_rds_cluster", []],
   autoScalingGroup: ["aws_autoscaling_group", ["min_size", "desired_capacity"]],
 };
 
@@ -21,7 +23,17 @@ function comment(lines: string[]): string[] {
 /** The claim without the fields that are at their defaults. */
 export function manifestOf({ apiVersion, kind, metadata, spec }: CapacityClaim): object {
   const spokes = spec.spokes.map(({ spillTo, ...spoke }) => (spillTo.length > 0 ? { ...spoke, spillTo } : spoke));
-  return { apiVersion, kind, metadata, spec: { mode: spec.mode, spokes, sleep: { after: spec.sleep.after } } };
+  return {
+    apiVersion,
+    kind,
+    metadata,
+    spec: {
+      mode: spec.mode,
+      spokes,
+      sleep: { after: spec.sleep.after },
+      ...(spec.databases && { databases: spec.databases }),
+    },
+  };
 }
 
 export function claimFile({ claim, findings, notes }: Proposal): string {

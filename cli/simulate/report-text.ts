@@ -94,7 +94,7 @@ export function remarks(report: Report, audit: readonly AuditEntry[]): string[] 
   return [...lines, ...shortHistory(minutes), ...faults(report)];
 }
 
-export function assumptions({ assumptions: assumed, settings, spokes }: Report): string[] {
+export function assumptions({ assumptions: assumed, settings, spokes, databases }: Report): string[] {
   const prices = [...new Set(spokes.map(({ hourPrice }) => `$${figure(hourPrice, 3)}`))].join(" or ");
   const range = ([min, max]: Range): string => `${min / 1000}-${max / 1000}s`;
   const start =
@@ -106,6 +106,11 @@ export function assumptions({ assumptions: assumed, settings, spokes }: Report):
     `Baseline: never asleep, at least ${settings.minTasks} tasks a spoke, tracking ${settings.requestsPerTask} requests a minute per task.`,
     `Assumed: ${start}; a first health check takes ${range(assumed.firstHealthCheckMs)};`,
     `a target drains for ${formatDuration(assumed.deregistrationDelayMs)}; metrics are ${range(assumed.metricDelayMs)} late. Seed ${settings.seed}.`,
+    ...(databases
+      ? [
+          `Its databases were billed for ${figure(databases.hours, 1)} hours of ${figure(databases.baselineHours, 1)}, at $${figure(databases.hourPrice, 3)} each without storage. One starts in ${range(assumed.databaseStartMs)}.`,
+        ]
+      : []),
   ];
 }
 

@@ -7,7 +7,7 @@ import type { Operations } from "../../shared/api/config.ts";
 import { type EventPattern, WAKER_SOURCE } from "../../shared/api/events.ts";
 import { RESTORE_TIMEOUT_MS } from "../../shared/api/limits.ts";
 import { type Location, RESTORE_FUNCTION } from "../../shared/api/names.ts";
-import { QUEUE_ALARMS, RESTORE_REQUESTED, RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
+import { QUEUE_ALARMS, RESTORE_REQUESTS } from "../../shared/api/restore-request.ts";
 import { HandlerFunction } from "../common/handler-function.ts";
 import { regionalArn } from "../common/names.ts";
 import { acknowledge } from "../common/stack.ts";
@@ -50,7 +50,7 @@ export class RestoreFunction extends Construct {
         startAnyDatabase(spoke),
         onItems("ReadOwnWaits", spoke, "GetItem", "selfWake"),
         allow("AskItselfAgain", ["events:PutEvents"], [regionalArn("events", spoke, "event-bus/default")], {
-          StringEquals: { "events:source": WAKER_SOURCE, "events:detail-type": RESTORE_REQUESTED },
+          StringEquals: { "events:source": WAKER_SOURCE },
         }),
         allow("LeaveUntaggedGroups", ["elasticloadbalancing:DeregisterTargets"], anyGroupArns(spoke)),
         restoreDesiredCapacity(spoke),

@@ -8,6 +8,7 @@ import { flowDimensions, readTraffic } from "../aws/metrics.ts";
 import { describeScaling, scalingGoal } from "../aws/scaling.ts";
 import { describeServices } from "../aws/services.ts";
 import { describeTargetGroup } from "../aws/target-groups.ts";
+import { databasesOfTask } from "../aws/task-databases.ts";
 import { METRIC_LAG_MS } from "../demand/requests/rates.ts";
 import { idleGroups } from "../fronts/waker/discover.ts";
 import { settingsOf, whyCannotJoin } from "../fronts/waker/join.ts";
@@ -146,6 +147,7 @@ export async function inputFromAccount(query: AccountQuery): Promise<AdviceInput
   const from = to - query.days * DAY;
   const source: AdviceInput = { start: from, minutes: (to - from) / MINUTE, candidates: [], skipped: [], notes: [] };
   const examined: Examined[] = [];
+  const databases = new Set<string>();
   for (const place of query.places) {
     query.onPlace(place.name);
     const nameOf = ({ cluster, service }: Found): string => `${cluster}/${service}@${place.name}`;
@@ -154,9 +156,15 @@ export async function inputFromAccount(query: AccountQuery): Promise<AdviceInput
       const result = await examine(found, nameOf(found), { from, to }, query);
       if (typeof result === "string") source.skipped.push({ name: nameOf(found), reason: result });
       else examined.push(result);
+      const used = typeof result === "string" ? [] : await databasesOfTask(place.apis.ecs, found.view.taskDefinition);
+      for (const name of used) databases.add(`${name}@${place.name}`);
     }
   }
   source.candidates = examined;
+  if (databases.size > 0)
+    source.notes.push(
+      `Their databases are not counted, and can stop too if a claim names them: ${[...databases].join(", ")}.`,
+    );
   for (const [kind, text] of Object.entries(CAVEATS)) {
     const names = examined.filter(({ caveat }) => caveat === kind).map(({ name }) => name);
     if (names.length > 0) source.notes.push(`${text} ${names.join(", ")}.`);

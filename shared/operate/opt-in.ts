@@ -1,3 +1,5 @@
+import type { SpokeConfig } from "../api/config.ts";
+import type { DatabaseView } from "../api/database.ts";
 import { shellCommand } from "../api/format.ts";
 import { TAGS } from "../api/names.ts";
 import { known } from "../api/observed.ts";
@@ -9,7 +11,8 @@ import { bindingsOf } from "../fronts/waker/bindings.ts";
 import { appRules } from "../fronts/waker/rule-plan.ts";
 import type { Inspector } from "./inspector.ts";
 
-export type Taggable = "service" | "scalableTarget" | "targetGroup" | "listener" | "autoScalingGroup";
+export type Taggable =
+  "service" | "scalableTarget" | "targetGroup" | "listener" | "autoScalingGroup" | "dbInstance" | "dbCluster";
 
 /** A tag that Enforce mode needs. A listener's can take the place of a target group's, if its rules can be copied. */
 export interface OptIn {
@@ -28,6 +31,10 @@ function elbTag(arn: string, key: string, value: string): string[] {
   return ["elbv2", "add-tags", "--resource-arns", arn, "--tags", `Key=${key},Value=${value}`];
 }
 
+function rdsTag(arn: string, key: string, value: string): string[] {
+  return ["rds", "add-tags-to-resource", "--resource-name", arn, "--tags", `Key=${key},Value=${value}`];
+}
+
 // A group's name may hold commas and equals signs, which the CLI's shorthand would take for its own.
 const ARGUMENTS: Record<Taggable, (resource: string, key: string, value: string) => string[]> = {
   service: (arn, key, value) => ["ecs", "tag-resource", "--resource-arn", arn, "--tags", `key=${key},value=${value}`],
@@ -41,6 +48,8 @@ const ARGUMENTS: Record<Taggable, (resource: string, key: string, value: string)
   ],
   targetGroup: elbTag,
   listener: elbTag,
+  dbInstance: rdsTag,
+  dbCluster: rdsTag,
   autoScalingGroup: (ResourceId, Key, Value) => [
     "autoscaling",
     "create-or-update-tags",
@@ -86,4 +95,10 @@ export async function optInsFor(
     if (group) add("autoScalingGroup", group.name, TAGS.pool, "true", group.tags[TAGS.pool] !== undefined);
   }
   return optIns;
+}
+
+export function databaseOptIn(spoke: SpokeConfig, view: DatabaseView, value: string): OptIn {
+  const [kind, key] = [view.kind === "cluster" ? "dbCluster" : "dbInstance", TAGS.namespace] as const;
+  const command = shellCommand("aws", ...ARGUMENTS[kind](view.arn, key, value), "--region", spoke.region);
+  return { spoke: spoke.name, kind, resource: view.arn, key, value, present: view.namespace === value, command };
 }

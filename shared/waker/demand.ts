@@ -63,9 +63,10 @@ export class Demand {
       const route = this.#route();
       const demand = this.#latest;
       if (route.attachedAt === undefined || route.attachedAt !== attachedAt) break;
+      // The hub may have answered meanwhile that it is starting a database first.
+      if (clock.now() < (route.selfWakeNotBefore ?? 0)) continue;
       void report(this.#context, route, demand.cause, demand.head);
-      // The hub may have answered meanwhile that it is waking a dependency first.
-      if (clock.now() < Math.max(checkAt, route.selfWakeNotBefore ?? 0)) continue;
+      if (clock.now() < checkAt) continue;
       this.#latest = undefined;
       if (await this.#check(since)) checkAt = clock.now() + SELF_WAKE_AFTER_MS;
       else this.#latest ??= demand;

@@ -4,6 +4,7 @@ import { HOUR, MINUTE, SECOND } from "./clock.ts";
 import type { Place } from "./place.ts";
 import type { Service } from "./service.ts";
 
+export const DATABASE_CLASS = "db.t4g.medium";
 const LONGEST_STOP_MS = 7 * 24 * HOUR;
 const LEAST_BILLED_MS = 10 * MINUTE;
 
@@ -19,6 +20,7 @@ export class Database {
   readonly name: string;
   readonly kind: "instance" | "cluster";
   readonly arn: string;
+  readonly endpoint: string;
   readonly tags: Record<string, string>;
   readonly settings: DatabaseSettings;
   /** Each of their running tasks keeps a connection open. */
@@ -27,7 +29,7 @@ export class Database {
   otherConnections = 0;
   /** CloudWatch gets no points from it. */
   silent = false;
-  status: "available" | "stopping" | "stopped" | "starting" | "backing-up" = "available";
+  status: "available" | "stopping" | "stopped" | "starting" = "available";
   statusSince: number;
   /** Who last stopped it, and when. */
   stoppedBy: string | undefined;
@@ -48,6 +50,7 @@ export class Database {
     this.settings = settings;
     this.kind = settings.kind ?? "instance";
     this.arn = place.arn("rds", `${this.kind === "cluster" ? "cluster" : "db"}:${name}`);
+    this.endpoint = `${name}.${this.kind === "cluster" ? "cluster-" : ""}c9akciq32xyz.${place.region}.rds.amazonaws.com`;
     this.tags = { ...settings.tags };
     this.statusSince = clock.now();
     this.#billedSince = clock.now();
@@ -57,7 +60,7 @@ export class Database {
   }
 
   get serves(): boolean {
-    return this.status === "available" || this.status === "backing-up";
+    return this.status === "available";
   }
 
   get connections(): number {

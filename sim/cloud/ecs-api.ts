@@ -1,12 +1,14 @@
 import type * as Sdk from "@aws-sdk/client-ecs";
 import { atMost, awsError, type Operations, page, type Reply } from "./api.ts";
 import { CapacityProvider } from "./capacity-provider.ts";
+import type { Database } from "./database.ts";
 import type { TargetGroup } from "./elb.ts";
 import type { Place } from "./place.ts";
 import type { Service } from "./service.ts";
 import { type Capacity, type Host, TASK_PORT, type Task } from "./task.ts";
 
 interface EcsResources {
+  databases: ReadonlyMap<string, Database>;
   /** By `cluster/name`. */
   services: Map<string, Service>;
   providers: Map<string, CapacityProvider>;
@@ -200,7 +202,10 @@ export function ecsApi(place: Place, resources: EcsResources): Operations {
       if (!service) throw awsError("ClientException", "Unable to describe task definition.");
       const { cpu, memory } = service.settings.taskSize ?? DEFAULT_TASK_SIZE;
       const healthCheck = service.settings.healthCheck ? { command: ["CMD", "check"] } : undefined;
-      const containerDefinitions = [{ name: service.settings.name, essential: true, healthCheck }];
+      const environment = [...resources.databases.values()]
+        .filter(({ users }) => users.has(service))
+        .map(({ endpoint }, index) => ({ name: `DATABASE_URL_${index}`, value: `postgres://${endpoint}/app` }));
+      const containerDefinitions = [{ name: service.settings.name, essential: true, healthCheck, environment }];
       const size = { cpu: String(cpu), memory: String(memory) };
       return { taskDefinition: { taskDefinitionArn: taskDefinition, ...size, containerDefinitions } };
     },

@@ -1,7 +1,7 @@
 import type { Metric } from "@aws-sdk/client-cloudwatch";
 import type * as Sdk from "@aws-sdk/client-rds";
 import { awsError, type Operations, page, type Reply } from "./api.ts";
-import type { Database } from "./database.ts";
+import { DATABASE_CLASS, type Database } from "./database.ts";
 
 type Databases = ReadonlyMap<string, Database>;
 
@@ -24,7 +24,7 @@ function asInstance(database: Database): Sdk.DBInstance {
   const instance = {
     DBInstanceStatus: status,
     MultiAZ: false,
-    DBInstanceClass: "db.t4g.medium",
+    DBInstanceClass: DATABASE_CLASS,
     ...settings.described,
   };
   if (database.kind === "instance")

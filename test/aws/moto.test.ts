@@ -8,6 +8,7 @@ import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { LambdaClient } from "@aws-sdk/client-lambda";
+import { RDSClient } from "@aws-sdk/client-rds";
 import { Route53Client } from "@aws-sdk/client-route-53";
 import { SQSClient } from "@aws-sdk/client-sqs";
 import { SSMClient } from "@aws-sdk/client-ssm";
@@ -17,6 +18,7 @@ import { MOTO, startMoto } from "../support/moto.ts";
 import { commandsIn, recording } from "./commands.ts";
 import { accountTests } from "./on-moto/accounts.ts";
 import { computeTests } from "./on-moto/compute.ts";
+import { databaseTests } from "./on-moto/databases.ts";
 import { createNetwork } from "./on-moto/fixtures.ts";
 import { ingressTests } from "./on-moto/ingress.ts";
 import { inspectionTests } from "./on-moto/inspection.ts";
@@ -44,6 +46,7 @@ const CLIENTS = {
   elb: ElasticLoadBalancingV2Client,
   eventBridge: EventBridgeClient,
   lambda: LambdaClient,
+  rds: RDSClient,
   route53: Route53Client,
   sqs: SQSClient,
   ssm: SSMClient,
@@ -65,6 +68,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   afterAll(() => cloud.moto?.stop());
 
   describe("compute", () => computeTests(cloud));
+  describe("databases", () => databaseTests(cloud));
   describe("routing", () => routingTests(cloud));
   describe("the restore record", () => restoreRecordTests(cloud));
   describe("the waker's ingress", () => ingressTests(cloud));

@@ -94,6 +94,19 @@ function loadBalancing(input, { elb }, arn) {
   };
 }
 
+function databases(input, region) {
+  const onDatabase = () => {
+    const { arn, tags } = region.databases.get(input.DBInstanceIdentifier ?? input.DBClusterIdentifier);
+    return existing(arn, tags);
+  };
+  return {
+    StopDBInstance: onDatabase,
+    StartDBInstance: onDatabase,
+    StopDBCluster: onDatabase,
+    StartDBCluster: onDatabase,
+  };
+}
+
 function storageAndMessages(input, arn, queueArns) {
   const onItem = ({ TableName, IndexName, Key, Item, ExpressionAttributeValues }) => {
     const { id, subject, claim } = Key ?? Item ?? {};
@@ -149,6 +162,7 @@ export function requestsFor({ api, operation, input }, region, queueArns) {
   const describe = {
     ...ecsAndScaling(input, region, arn),
     ...loadBalancing(input, region, arn),
+    ...databases(input, region),
     ...storageAndMessages(input, arn, queueArns),
   }[operation];
   if (!describe && !/^(Describe|List|Get)/.test(operation)) throw new Error(`Say what IAM is asked for ${operation}.`);

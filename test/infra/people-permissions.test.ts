@@ -105,6 +105,8 @@ describe("over every command", () => {
       "DeleteTargetGroup",
       "DeregisterTargets",
       "RegisterScalableTarget",
+      "StartDBCluster",
+      "StartDBInstance",
       "UpdateAutoScalingGroup",
       "UpdateService",
     ]);

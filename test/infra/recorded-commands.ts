@@ -17,6 +17,7 @@ import { claim, spoke } from "../support/world.ts";
 import {
   enrolBehindNetworkLoadBalancer,
   enrolBeside,
+  enrolWithDatabases,
   hubStore,
   provide,
   RecordingWorld,
@@ -97,6 +98,7 @@ export async function recordCommands(config, queueArns) {
     await as("auditor", ["adopt --dry-run", "advise --local --days 1"]);
     world.apply(claim());
     enrolBehindNetworkLoadBalancer(world);
+    enrolWithDatabases(world);
     const optOut = enrolBeside(world, workloads[0]);
     await world.runFor(HOUR / 2);
     await as("operator", [

@@ -11,6 +11,7 @@ import { noRequests, sendRequests } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { fixedResponse, forwardTo } from "../../sim/cloud/elb.ts";
 import { deregister } from "../../sim/cloud/registered-targets.ts";
+import { provideDatabase } from "../../sim/databases.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
 import { joinedTargets } from "../../sim/safety/facts.ts";
 import { World } from "../../sim/world.ts";
@@ -165,6 +166,19 @@ export function enrolBehindNetworkLoadBalancer(world) {
   return workload;
 }
 
+/** A service with a database of each kind, which stop soon after it. */
+export function enrolWithDatabases(world, name = EU, service = "stored") {
+  const { region } = world.controlPlane.spokes.get(name);
+  const databases = ["instance", "cluster"].map((kind) =>
+    provideDatabase(region, `${service}-${kind}`, "shop", { kind }),
+  );
+  const spec = { sleep: { after: "1m" }, databases: databases.map((each) => ({ name: each.name, stopAfter: "5m" })) };
+  const stored = claim({ spokes: [spoke(name, { service })], ...spec }, { name: service });
+  const [workload] = world.provide(stored, () => ({ capacity: "fargate" }));
+  world.apply(stored);
+  return workload;
+}
+
 /**
  * In Europe the waker joins: a service spills, sleeps and wakes, and another sleeps until the waker is evicted. Asia
  * sleeps behind a copied rule, loses a task of the waker, wakes itself with the hub gone and is stopped. All are released.
@@ -181,6 +195,8 @@ async function liveThroughEverything(world) {
   for (const each of [spilling, alone]) world.apply(each);
   const tcp = enrolBehindNetworkLoadBalancer(world);
   const optOuts = [true, false].map((join) => enrolBeside(world, ap, join));
+  enrolWithDatabases(world);
+  const stored = enrolWithDatabases(world, AP, "kept");
   world.controlPlane.queue.send("not an event");
 
   await withTraffic(
@@ -217,6 +233,7 @@ async function liveThroughEverything(world) {
     return proceed();
   });
   world.controlPlane.bus.loses = () => true;
+  sendRequests(stored, 1, noRequests());
   await withTraffic(world, [[ap, 8]], 10 * MINUTE);
   world.controlPlane.bus.loses = () => false;
   // So that the hub, too, finds a host missing.
@@ -228,7 +245,7 @@ async function liveThroughEverything(world) {
   ap.service.update("owner", { desiredCount: 0 });
   await world.runFor(2 * MINUTE);
 
-  for (const id of ["shop/web", "shop/alone", "shop/tcp"]) world.remove(id);
+  for (const id of ["shop/web", "shop/alone", "shop/tcp", "shop/stored"]) world.remove(id);
   await world.runFor(HOUR / 2);
 }
 

@@ -166,7 +166,7 @@ describe("a database", () => {
 
   it("is not stopped under a wake that began while its stop was being recorded", async () => {
     const { world, web, database } = withDatabase();
-    let answer;
+    let answer = null;
     world.cloud.intercept(async ({ operation, input }, proceed) => {
       if (operation === "PutParameter" && input.Name === RECORD && !answer) {
         answer = web.region.alb.handle(

@@ -34,8 +34,8 @@ const POLL_MS = 30 * SECOND;
 const RETRY_MS = 5 * MINUTE;
 // Only a start by somebody else changes a stopped database.
 const STOPPED_POLL_MS = 15 * MINUTE;
-// A reminder can be delayed no longer.
-const TIMER_REACH_MS = 15 * MINUTE;
+// The sweep can be a minute late, so a timer takes over for the last stretch.
+const EARLY_MS = 5 * MINUTE;
 // A stop and a start take about this long together, and each start is billed for 10 minutes at least.
 const SHORTEST_STOP_MS = 30 * MINUTE;
 // For a start that is slower than the last, and for the lead that a service takes on a window.
@@ -153,8 +153,13 @@ function whileDown(facts: Facts, given: Stop): DatabaseDecision {
   }
   const nextAt = plannedStart(facts)?.at;
   const stopped = { ...inPhase(record, "Stopped", idle, now), startedAt: undefined, nextAt };
-  const soon = nextAt !== undefined && nextAt < now + STOPPED_POLL_MS + TIMER_REACH_MS;
-  return { record: stopped, actions, requeue: soon ? withTimer(nextAt) : sweepAfter(now + STOPPED_POLL_MS) };
+  const dueAt = Math.min(nextAt ?? Infinity, Math.max(view.restartAt ?? Infinity, now + MINUTE));
+  const soon = dueAt < now + STOPPED_POLL_MS;
+  return {
+    record: stopped,
+    actions,
+    requeue: soon ? withTimer(dueAt) : sweepAfter(Math.min(now + STOPPED_POLL_MS, dueAt - EARLY_MS)),
+  };
 }
 
 /** Why it is up again, although ebb did not start it. */

@@ -14,6 +14,7 @@ import type { Installation } from "../installation.ts";
 import { type OptIn, optInsFor } from "../opt-in.ts";
 import { listRecords } from "../records.ts";
 import { chosenSpokes } from "../selection.ts";
+import { type FoundDatabase, findDatabases, withDatabases } from "./database-proposal.ts";
 import { candidateNames, type Instance, listInstances, observeClaim, sameService, specOf, stem } from "./instances.ts";
 import { type Namespace, type NamespaceMapping, namespaceOf } from "./namespaces.ts";
 import { proposeSpill } from "./spill-proposal.ts";
@@ -57,6 +58,7 @@ interface Candidate {
 interface Examined extends Candidate {
   spoke: ServiceInstance;
   findings: Why[];
+  databases: FoundDatabase[];
   optIns: OptIn[];
 }
 
@@ -101,7 +103,8 @@ async function examine(inspector: Inspector, candidate: Candidate, now: number):
   if (!known(spoke.seen.service)) return skip(instance, "Unreadable", "It has just been deleted.");
   // Only the first sentence is kept, since the rest is advice for a service that is already claimed.
   if (never) return skip(instance, "CannotSleep", never.message.replace(/(?<=\.) .*/, ""));
-  return { ...candidate, spoke, findings, optIns: await optInsFor(inspector, spoke, namespace.name) };
+  const databases = await findDatabases(inspector, spoke, namespace.name);
+  return { ...candidate, spoke, findings, databases, optIns: await optInsFor(inspector, spoke, namespace.name) };
 }
 
 function propose(members: [Examined, ...Examined[]], taken: Set<string>, now: number): Proposal {
@@ -174,6 +177,11 @@ export async function adopt(
   const proposals = examined
     .map((group) => group.filter((each) => "instance" in each))
     .flatMap((members) => [...groupedBy(members, ({ namespace }) => namespace.name).values()])
-    .map((members) => propose(members, taken, now));
+    .map((members) =>
+      withDatabases(
+        propose(members, taken, now),
+        members.flatMap(({ databases }) => databases),
+      ),
+    );
   return { proposals, skipped: examined.flat().filter((each) => "reason" in each), unreachable };
 }

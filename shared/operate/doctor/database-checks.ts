@@ -1,12 +1,11 @@
 import type { CapacityClaim } from "../../api/claim.ts";
 import { type DatabaseView, isDown } from "../../api/database.ts";
-import { shellCommand } from "../../api/format.ts";
-import { TAGS } from "../../api/names.ts";
 import { attempt } from "../../aws/attempt.ts";
 import { readDatabaseStops } from "../../aws/database-stops.ts";
 import { describeDatabase } from "../../aws/databases.ts";
 import { neverStopped, notFound } from "../../controllers/database/decide.ts";
 import type { Inspector } from "../inspector.ts";
+import { databaseOptIn } from "../opt-in.ts";
 import { type Check, fail, pass, splitFix, warn } from "./check.ts";
 
 async function checkOf({ apis, config }: Inspector, claim: CapacityClaim, view: DatabaseView): Promise<Check> {
@@ -21,12 +20,11 @@ async function checkOf({ apis, config }: Inspector, claim: CapacityClaim, view: 
   if (never?.reason === "DatabasePausesItself") return { check: "Database", ...pass(never.message) };
   if (never) return { check: never.reason, status: "warning", ...splitFix(never.message) };
   if (!view.namespace) {
-    const tag = ["--tags", `Key=${TAGS.namespace},Value=${namespace}`, "--region", config.region];
     const verdict = claim.spec.mode === "Enforce" ? fail : warn;
     return {
       check: "DatabaseNotOptedIn",
       ...verdict(`${subject} needs its opt-in tag to stop.`, "Add it with credentials for the spoke's account."),
-      commands: [shellCommand("aws", "rds", "add-tags-to-resource", "--resource-name", view.arn, ...tag)],
+      commands: [databaseOptIn(config, view, namespace).command],
     };
   }
   if (isDown(view) && (await readDatabaseStops(apis.ssm, [view.name])).length === 0)

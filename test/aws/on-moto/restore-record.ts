@@ -7,6 +7,7 @@ import {
   listRestoreParameters,
   putRestoreParameter,
   readRestoreParameters,
+  serviceParametersIn,
 } from "../../../shared/aws/restore-parameters.ts";
 
 const suspended = { scaleIn: true, scaleOut: false, scheduled: true };
@@ -39,7 +40,9 @@ export function restoreRecordTests({ apis, owner }) {
     for (const Name of [parameterName(damaged, "saved"), "/ebb/restore/ecs/many/note", "/ebb/other/many/web/saved"])
       await owner.ssm.send(new PutParameterCommand({ Name, Value: "three", Type: "String" }));
 
-    const listed = (await listRestoreParameters(apis.ssm)).filter(({ cluster }) => cluster === "many");
+    const listed = serviceParametersIn(await listRestoreParameters(apis.ssm)).filter(
+      ({ cluster }) => cluster === "many",
+    );
     const whole = services.map((each) => ({ ...each, name: parameterName(each, "saved"), claim: "shop/web", saved }));
     expect(new Set(listed)).toEqual(new Set([...whole, { ...damaged, name: parameterName(damaged, "saved") }]));
   });
