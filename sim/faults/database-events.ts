@@ -49,7 +49,7 @@ export function startDatabaseEvents(harness: Harness, rng: Rng, forMs: number): 
   for (let left = rng.pick([0, 1, 2]); left > 0; left--) {
     const kind = rng.pick(["stopDatabase", "startDatabase", "connectToDatabase"] as const);
     const event = kind === "connectToDatabase" ? { do: kind, for: rng.duration([MINUTE, 10 * MINUTE]) } : { do: kind };
-    const at = rng.span([0, forMs - 5 * MINUTE]);
+    const at = rng.within([0, forMs - 5 * MINUTE]);
     clock.after(at, () => harness.inject(event));
     if (kind === "stopDatabase") clock.after(at + 5 * MINUTE, () => harness.inject({ do: "startDatabase" }));
   }

@@ -111,7 +111,8 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
   const databaseRng = new Rng(seed + 60);
-  const withDatabase = databaseRng.chance(1 / 8);
+  // With a warm floor, a database would never stop.
+  const withDatabase = databaseRng.chance(0.2) && claims[0]?.spec.minWarmSpokes === 0;
   if (withDatabase) addDatabase(world, claims, databaseRng);
   const trail = rng.chance(0.8);
   for (const { region } of world.workloads.values()) region.trail.logging = trail;
@@ -120,7 +121,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   for (const claim of claims) world.apply(claim);
   if (withDatabase) {
     // The faults begin at about the time when it first stops.
-    await world.runFor(databaseRng.span([5 * MINUTE, 13 * MINUTE]));
+    await world.runFor(Math.round(databaseRng.within([7 * MINUTE, 14 * MINUTE])));
     startDatabaseEvents(harness, databaseRng, FAULTS_MS);
   }
 

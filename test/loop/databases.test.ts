@@ -1,21 +1,14 @@
 import { describe, expect, it } from "vitest";
 import { TAGS } from "../../shared/api/names.ts";
-import { DAY, HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
+import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { provideDatabase } from "../../sim/databases.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
-import { EU, loseHub, ORDERS, RECORD, run, withDatabase } from "../support/databases.ts";
-import { claim, START, spoke, TestWorld } from "../support/world.ts";
+import { EU, loseHub, ORDERS, RECORD, recordOf, run, startsAfter, withDatabase } from "../support/databases.ts";
+import { claim, spoke, TestWorld } from "../support/world.ts";
 
 const BROWSER = { headers: { accept: ["text/html"] } };
 const named = (name, spec = {}) => claim({ spokes: [spoke(EU, { service: name })], ...spec }, { name });
-const recordOf = (world) => world.store.read(`database:${EU}/orders`);
 const reasonOf = async (world) => (await recordOf(world)).why.reason;
-
-/** Runs until the service has tasks, and checks that the database was there first. */
-async function startsAfter(world, { service }, database) {
-  await run(world, () => service.desiredCount > 0, 2 * SECOND);
-  expect(database.status).toBe("available");
-}
 
 describe("a database", () => {
   it("stops two hours after its service, starts before it, and the waiting page shows each step", async () => {
@@ -101,52 +94,6 @@ describe("a database", () => {
     expect(cycle.stop.saved.databases).not.toContain("foreign");
   });
 
-  it("is not started after its owner's stop, even one that follows ebb's, and is not fought over", async () => {
-    const { world, web, database } = withDatabase({ databases: [{ name: "orders", stopAfter: "20m" }] });
-    await run(world, () => database.status === "stopped");
-    await world.runFor(MINUTE);
-    database.start();
-    await run(world, () => database.status === "available");
-    await world.runFor(19 * MINUTE);
-    expect(database.counted.stops).toBe(1);
-    await run(world, () => database.status === "stopped");
-
-    // Too quick for the hub to see it running.
-    await world.runFor(MINUTE);
-    const blind = world.fail(({ api }) => api === "rds");
-    database.start();
-    await run(world, () => database.status === "available");
-    database.stop("owner");
-    await run(world, () => database.status === "stopped");
-    blind();
-    await world.request(web);
-    await world.untilPhase("Awake");
-    expect([database.status, (await recordOf(world)).phase]).toEqual(["stopped", "StoppedByOwner"]);
-  });
-
-  it("is stopped again soon after RDS has restarted it", async () => {
-    const { world, database } = withDatabase({ databases: [{ name: "orders", stopAfter: "1h" }] }, { kind: "cluster" });
-    await run(world, () => database.status === "stopped");
-    await world.runFor(MINUTE);
-    world.controlPlane.sweeping = false;
-    await world.runFor(7 * DAY - 5 * MINUTE);
-    world.controlPlane.sweeping = true;
-    await world.runFor(50 * MINUTE);
-    expect(database.counted).toEqual({ starts: 1, stops: 2 });
-    expect(world.audit.map(({ reason }) => reason)).toContain("DatabaseRestarted");
-  });
-
-  it("starts ahead of a window by the time that its last start took", async () => {
-    const keepAwake = [{ from: "03:30", to: "04:00", timeZone: "UTC" }];
-    const assumptions = { databaseStartMs: [25 * MINUTE, 25 * MINUTE] };
-    const { world, web, database } = withDatabase({ keepAwake }, {}, { assumptions });
-    await run(world, () => database.status === "stopped");
-    await world.request(web);
-    await world.runFor(START + 3.5 * HOUR - world.now);
-    expect(database.counted).toEqual({ starts: 2, stops: 2 });
-    expect(await world.request(web)).toMatchObject({ status: 200, waitedMs: 0 });
-  });
-
   it.each([
     ["its service is started by hand", ({ web }) => web.service.update("owner", { desiredCount: 1 })],
     ["the claim only observes", ({ world }) => world.apply(claim({ ...ORDERS, mode: "Observe" }))],
@@ -183,12 +130,6 @@ describe("a database", () => {
     expect([database.counted.stops, web.region.parameters.has(RECORD)]).toEqual([0, false]);
   });
 
-  it("holds a wake for an hour at most", async () => {
-    const { world, web, database } = withDatabase({}, {}, { assumptions: { databaseStartMs: [DAY, DAY] } });
-    await run(world, () => database.status === "stopped");
-    await world.request(web);
-    expect(Math.round((await run(world, () => web.service.desiredCount > 0)) / MINUTE)).toBe(59);
-  });
 });
 
 describe("with the hub gone", () => {
@@ -202,14 +143,6 @@ describe("with the hub gone", () => {
       await startsAfter(world, web, database);
     },
   );
-
-  it("the spoke finishes a wake that the hub had begun", async () => {
-    const { world, web, database } = withDatabase();
-    await run(world, () => database.status === "stopping");
-    await world.request(web);
-    loseHub(world);
-    await startsAfter(world, web, database);
-  });
 
   it.each([true, false])(
     "a worker gets its database first, and reports a self-wake only then (gone: %s)",

@@ -1,3 +1,4 @@
+import { expect } from "vitest";
 import { HOUR, SECOND } from "../../shared/api/time.ts";
 import { provideDatabase } from "../../sim/databases.ts";
 import { claim, TestWorld } from "./world.ts";
@@ -29,3 +30,12 @@ export function loseHub({ controlPlane }) {
   controlPlane.bus.loses = () => true;
   controlPlane.queue.consumer = undefined;
 }
+
+export const recordOf = (world) => world.store.read(`database:${EU}/orders`);
+
+/** Runs until the service has tasks, and checks that the database was there first. */
+export async function startsAfter(world, { service }, database) {
+  await run(world, () => service.desiredCount > 0, 2 * SECOND);
+  expect(database.status).toBe("available");
+}
+
