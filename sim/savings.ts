@@ -15,6 +15,7 @@ import {
   DEFAULT_PRICES,
   databaseHourPrice,
   instanceHourPrice,
+  logPrice,
   MONTH_MS,
   spillPrice,
   taskHourPrice,
@@ -102,6 +103,7 @@ function money(settings: ReplaySettings, withEbb: Run, baseline: Run, pricing: P
   const costs = addCosts([
     costsOf(charges(pricing, names, pathsOf(spec))),
     { services: names.length * prices.ebbMonth.service, requests: monthly(withEbb, forRequests) },
+    { accessLogs: spec.ignore?.length ? monthly(withEbb, ({ requests }) => logPrice(prices, requests.total)) : 0 },
   ]);
   return monthlySaving(monthly(baseline, compute) - monthly(withEbb, compute), costs, pricing);
 }

@@ -83,6 +83,11 @@ export const pricesSchema = z
         "Spot's share of the on-demand price. ebb finds Spot in capacity provider strategies and mixed instances policies, but not in launch templates.",
       ),
     spilledMillion: price.default(0.4).describe("A million spilled requests, at 20 KB each between regions."),
+    loggedMillion: price
+      .default(0.6)
+      .describe(
+        "A million entries of an access log in CloudWatch Logs, at 1 KB each: delivered, kept for a month and read by the hub. It counts for claims with `ignore` or `probes`. Set it to 0 if you would keep those logs anyway.",
+      ),
     heldThousand: price.optional().describe("Has no effect. Holding a request costs nothing beyond the waker's tasks."),
     ebbMonth: z
       .strictObject({
@@ -185,6 +190,10 @@ export function hasDatabasePrice(prices: Prices, instanceClass: string): boolean
 /** One instance, without its storage. A class that has no price counts as a db.t4g.medium. */
 export function databaseHourPrice(prices: Prices, instanceClass: string, engine = "", spoke = ""): number {
   return (knownDatabasePrice(prices, instanceClass, engine) ?? 0.065) * factor(prices, spoke);
+}
+
+export function logPrice(prices: Prices, requests: number): number {
+  return (requests * prices.loggedMillion) / 1e6;
 }
 
 export function spillPrice(prices: Prices, requests: number): number {

@@ -2,6 +2,7 @@ import type { CapacityClaim } from "../../shared/api/claim.ts";
 import { HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { noRequests, sendRequests } from "../client.ts";
 import type { WorkloadOptions, World } from "../world.ts";
+import { randomBots } from "./bots.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
 import { addDatabase, startDatabaseEvents } from "./database-events.ts";
 import { Harness } from "./harness.ts";
@@ -106,8 +107,9 @@ export async function fuzzRun(seed: number): Promise<Harness> {
     residency: spoke === abroad ? "abroad" : "home",
     waker: WAKER_LIMITS,
   }));
+  const bots = randomBots(new Rng(seed + 8));
   const shapeRng = new Rng(seed + 11);
-  const claims = shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng);
+  const claims = (shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng)).map(bots.claim);
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
   const databaseRng = new Rng(seed + 60);
@@ -118,6 +120,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   for (const { region } of world.workloads.values()) region.trail.logging = trail;
   const harness = new Harness(world, audit, seed);
   if (claims[0]?.spec.sleep.policy === "Adaptive") await makeHistory(world, rng);
+  bots.start(harness, FAULTS_MS);
   for (const claim of claims) world.apply(claim);
   if (withDatabase) {
     // The faults begin at about the time when it first stops.

@@ -34,7 +34,7 @@ export function databaseIn({ DBInstanceIdentifier, DBClusterIdentifier }: WriteI
   return DBInstanceIdentifier ?? DBClusterIdentifier;
 }
 
-const CHANGES_NOTHING = /^(Describe|List|Get|Invoke|PutEvents|SendMessage)/;
+const CHANGES_NOTHING = /^(Describe|List|Get|FilterLogEvents|Invoke|PutEvents|SendMessage)/;
 
 export function isWrite({ operation }: Pick<Call, "operation">): boolean {
   return !CHANGES_NOTHING.test(operation);
