@@ -124,7 +124,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   for (const claim of claims) world.apply(claim);
   if (withDatabase) {
     // The faults begin at about the time when it first stops.
-    await world.runFor(Math.round(databaseRng.within([7 * MINUTE, 14 * MINUTE])));
+    await world.runFor(Math.round(databaseRng.within([10 * MINUTE, 15 * MINUTE])));
     startDatabaseEvents(harness, databaseRng, FAULTS_MS);
   }
 

@@ -129,7 +129,6 @@ describe("a database", () => {
     await world.runFor(2 * MINUTE);
     expect([database.counted.stops, web.region.parameters.has(RECORD)]).toEqual([0, false]);
   });
-
 });
 
 describe("with the hub gone", () => {

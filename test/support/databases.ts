@@ -38,4 +38,3 @@ export async function startsAfter(world, { service }, database) {
   await run(world, () => service.desiredCount > 0, 2 * SECOND);
   expect(database.status).toBe("available");
 }
-

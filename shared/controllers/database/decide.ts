@@ -130,7 +130,7 @@ function isOwnStop({ record, view, now }: Facts, stop: Stop): boolean {
   if (view.status === "stopping") return now < since + STALE_READ_MS;
   // A start that fails leaves it stopped, perhaps with a new time for its restart.
   if (phase === "Starting") return now < checkedAt + WATCHED_MS || isRecordedStop(view, stop);
-  return Math.abs((view.restartAt ?? 0) - (stop.restartAt ?? view.restartAt ?? 0)) < MINUTE;
+  return view.restartAt && stop.restartAt ? view.restartAt < stop.restartAt + MINUTE : isRecordedStop(view, stop);
 }
 
 function whileDown(facts: Facts, given: Stop): DatabaseDecision {

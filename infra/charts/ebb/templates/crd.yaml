@@ -209,16 +209,16 @@ spec:
                         type: string
                         pattern: ^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$
                         maxLength: 63
-                        description: The identifier of an RDS instance or an Aurora cluster, in each of the claim's spokes. Its `ebb.dev/namespace` tag must name the claim's namespace.
+                        description: The identifier of an RDS instance or an Aurora cluster, in the claim's spokes. It stops only once the claim sleeps in all of them. Its `ebb.dev/namespace` tag must name the claim's namespace.
                       stopAfter:
-                        description: How long it keeps running once the last service that names it has gone to sleep; 2h by default, because a start takes minutes. Of several claims, the longest counts.
+                        description: How long it keeps running once the last service that names it has gone to sleep; 2h by default, because a start takes minutes. A connection starts the wait again. Of several claims, the longest counts.
                         type: string
                         maxLength: 28
                         x-kubernetes-validations:
                           - rule: self.matches('^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != ''
                             message: is not a duration. Write a duration such as 15m or 2h.
-                          - rule: "!(self.matches('^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != '') || [int('0' + self.find('[0-9]+d').replace('d', '')) * 86400 + int('0' + self.find('[0-9]+h').replace('h', '')) * 3600 + int('0' + self.find('[0-9]+m').replace('m', '')) * 60 + int('0' + self.find('[0-9]+s').replace('s', '')) * 1].all(total, total >= 600 && total <= 604800)"
-                            message: is out of range. Choose from 10m to 7d.
+                          - rule: "!(self.matches('^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$') && self != '') || [int('0' + self.find('[0-9]+d').replace('d', '')) * 86400 + int('0' + self.find('[0-9]+h').replace('h', '')) * 3600 + int('0' + self.find('[0-9]+m').replace('m', '')) * 60 + int('0' + self.find('[0-9]+s').replace('s', '')) * 1].all(total, total >= 300 && total <= 604800)"
+                            message: is out of range. Choose from 5m to 7d.
                     required:
                       - name
                 probes:
