@@ -23,16 +23,12 @@ function comment(lines: string[]): string[] {
 /** The claim without the fields that are at their defaults. */
 export function manifestOf({ apiVersion, kind, metadata, spec }: CapacityClaim): object {
   const spokes = spec.spokes.map(({ spillTo, ...spoke }) => (spillTo.length > 0 ? { ...spoke, spillTo } : spoke));
+  const { mode, queues, databases, sleep } = spec;
   return {
     apiVersion,
     kind,
     metadata,
-    spec: {
-      mode: spec.mode,
-      spokes,
-      sleep: { after: spec.sleep.after },
-      ...(spec.databases && { databases: spec.databases }),
-    },
+    spec: { mode, spokes, ...(queues && { queues }), ...(databases && { databases }), sleep: { after: sleep.after } },
   };
 }
 

@@ -17,6 +17,7 @@ import {
   useRestoreRecords,
   wakerServiceArn,
 } from "./statements.ts";
+import { readTaskRoles } from "./task-roles.ts";
 
 const AUDITOR_READS = [
   ...PREFLIGHT_READS,
@@ -29,6 +30,7 @@ const AUDITOR_READS = [
   "cloudtrail:GetTrailStatus",
   "cloudwatch:GetMetricData",
   "events:ListRules",
+  "sqs:GetQueueAttributes",
 ];
 
 const RESTORE_READS = [
@@ -41,6 +43,7 @@ const RESTORE_READS = [
   "ecs:ListTagsForResource",
   "autoscaling:DescribeAutoScalingGroups",
   "application-autoscaling:DescribeScalableTargets",
+  "application-autoscaling:DescribeScheduledActions",
   "elasticloadbalancing:DescribeListeners",
   "elasticloadbalancing:DescribeRules",
   "elasticloadbalancing:DescribeTags",
@@ -57,6 +60,7 @@ function auditorStatements(spoke: Location): PolicyStatement[] {
   return [
     observe(spoke, AUDITOR_READS),
     allow("ObserveGlobalRouting", [...GLOBAL_READS, "cloudfront:ListDistributions"], ["*"]),
+    ...readTaskRoles(spoke),
     listRoutes(spoke),
     readOwnersStops(spoke),
     useRestoreRecords(spoke, "GetParameters", "GetParametersByPath"),

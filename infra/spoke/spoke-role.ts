@@ -30,6 +30,7 @@ import {
   wakerGroupArns,
   wakerServiceArn,
 } from "./statements.ts";
+import { readTaskRoles } from "./task-roles.ts";
 
 const SWEEP_READS = [
   "ecs:DescribeServices",
@@ -37,6 +38,7 @@ const SWEEP_READS = [
   "ecs:ListTagsForResource",
   "ecs:ListTasks",
   "application-autoscaling:DescribeScalableTargets",
+  "application-autoscaling:DescribeScheduledActions",
   "elasticloadbalancing:DescribeRules",
   "elasticloadbalancing:DescribeTags",
   "elasticloadbalancing:DescribeTargetGroups",
@@ -51,6 +53,7 @@ export const PREFLIGHT_READS = [
   "ecs:DescribeTaskDefinition",
   "autoscaling:DescribeAutoScalingGroups",
   "application-autoscaling:DescribeScalingPolicies",
+  "application-autoscaling:GetPredictiveScalingForecast",
   "application-autoscaling:ListTagsForResource",
   "elasticloadbalancing:DescribeAccountLimits",
   "elasticloadbalancing:DescribeListeners",
@@ -225,6 +228,7 @@ export function spokeRole(scope: Construct, hub: HubConfig, spoke: SpokeConfig):
     roles: [role],
   });
   const demand = new ManagedPolicy(scope, "ReadDemand", { statements: readDemand(spoke), roles: [role] });
+  demand.addStatements(...readTaskRoles(spoke));
   const waker = new ManagedPolicy(scope, "InstructWaker", { statements: instructWaker(spoke), roles: [role] });
   for (const each of [role, tidying, demand, waker])
     acknowledge(each, {

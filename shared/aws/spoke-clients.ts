@@ -6,6 +6,7 @@ import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { ECSClient } from "@aws-sdk/client-ecs";
 import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balancing-v2";
 import { GlobalAcceleratorClient } from "@aws-sdk/client-global-accelerator";
+import { IAMClient } from "@aws-sdk/client-iam";
 import { LambdaClient } from "@aws-sdk/client-lambda";
 import { RDSClient } from "@aws-sdk/client-rds";
 import { Route53Client } from "@aws-sdk/client-route-53";
@@ -89,6 +90,7 @@ export function spokeClients(
     cloudWatch: new CloudWatchClient(settings),
     logs: new CloudWatchLogsClient(settings),
     dynamo: new DynamoDBClient(settings),
+    iam: new IAMClient(settings),
     lambda: new LambdaClient({ ...settings, ...timeouts(10 * SECOND), maxAttempts: 1 }),
     ssm: new SSMClient(settings),
     sqs: new SQSClient(settings),

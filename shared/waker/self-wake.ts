@@ -15,6 +15,7 @@ import { readRestoreParameters } from "../aws/restore-parameters.ts";
 import { describeScaling } from "../aws/scaling.ts";
 import { setCapacity } from "../aws/service-capacity.ts";
 import { describeService } from "../aws/services.ts";
+import { withMissedActions } from "../targets/ecs-service/missed-actions.ts";
 import { isSuspendedAtZero, isSwitchedOff, restoreSteps } from "../targets/ecs-service/scaling.ts";
 import type { WakerContext } from "./context.ts";
 
@@ -56,8 +57,12 @@ async function restoreService(
   if (service.desiredCount > 0 && !(scaling && isSuspendedAtZero(scaling))) return false;
   const saved = await readSaved(apis, route);
   if (!saved) return false;
-  const steps = saved === "unreadable" ? undefined : restoreSteps(saved, service, scaling);
-  if (service.desiredCount > 0 && !steps?.scaling) return false;
+  const target = { cluster: route.cluster, service: route.service, scaling };
+  const steps =
+    saved === "unreadable"
+      ? undefined
+      : restoreSteps(await withMissedActions(apis.appScaling, target, saved, clock.now()), service, scaling);
+  if ((service.desiredCount > 0 && !steps?.scaling) || steps?.scaling?.max === 0) return false;
 
   // Only the restore function can start a database, and wait for it.
   if (saved !== "unreadable" && (await readDatabaseStops(apis.ssm, saved.databases)).length > 0) {

@@ -23,9 +23,10 @@ export function cloudWatchApi(
           const periodMs = (MetricStat?.Period ?? 60) * SECOND;
           const points: [Date, number][] = [];
           for (let at = start; at < Number(input.EndTime); at += periodMs) {
-            const value =
-              database?.publishedConnections(at, at + periodMs) ?? (series.published(at, at + periodMs) || undefined);
-            if (value !== undefined) points.push([new Date(at), value]);
+            const averaged = MetricStat?.Stat === "Average" && "average" in series;
+            const value = averaged ? series.average(at, at + periodMs) : series.published(at, at + periodMs);
+            const point = database ? database.publishedConnections(at, at + periodMs) : value || undefined;
+            if (point !== undefined) points.push([new Date(at), point]);
           }
           points.reverse();
           return {

@@ -207,7 +207,8 @@ export function ecsApi(place: Place, resources: EcsResources): Operations {
         .map(({ endpoint }, index) => ({ name: `DATABASE_URL_${index}`, value: `postgres://${endpoint}/app` }));
       const containerDefinitions = [{ name: service.settings.name, essential: true, healthCheck, environment }];
       const size = { cpu: String(cpu), memory: String(memory) };
-      return { taskDefinition: { taskDefinitionArn: taskDefinition, ...size, containerDefinitions } };
+      const { taskRoleArn } = service;
+      return { taskDefinition: { taskDefinitionArn: taskDefinition, taskRoleArn, ...size, containerDefinitions } };
     },
 
     ListClusters({ maxResults = 100, nextToken }: Sdk.ListClustersCommandInput): Reply<Sdk.ListClustersCommandOutput> {

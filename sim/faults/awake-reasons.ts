@@ -1,5 +1,6 @@
 import { type CapacityClaim, claimId, dependencyIds, warmFloor } from "../../shared/api/claim.ts";
 import type { Reason } from "../../shared/api/reasons.ts";
+import { HOUR } from "../../shared/api/time.ts";
 import { isAwake } from "../../shared/cycle/phases.ts";
 import { appRules, isServing, workloadsOf, zoneOf } from "../safety/facts.ts";
 import { callersOf } from "../safety/needs.ts";
@@ -28,7 +29,10 @@ export function mayStayAwake(harness: Harness, claim: CapacityClaim, workload: W
       return checker.history(workload).switchedOff !== undefined;
     case "NeededByDependent": {
       const dependents = [...checker.claims.values()].filter((other) => dependencyIds(other).includes(claimId(claim)));
-      const users = [...dependents.flatMap((other) => workloadsOf(world, other)), ...callersOf(world, workload)];
+      const users = [
+        ...dependents.flatMap((other) => workloadsOf(world, other)),
+        ...callersOf(world, workload, checker),
+      ];
       return users.some((each) => !checker.history(each).stopped);
     }
     // Another's own reason is judged in its turn. If all gave this one, they would be waiting for each other.
@@ -39,6 +43,14 @@ export function mayStayAwake(harness: Harness, claim: CapacityClaim, workload: W
         .some((state) => isAwake(state) && !["EnvironmentInUse", "StoppedByOthers"].includes(state.why.reason));
     case "KeepAwake":
       return spec.keepAwake.length > 0;
+    case "ScheduledScaling":
+      return [...workload.scaling.scheduledActions.values()].some(({ min }) => min);
+    case "PredictiveScaling":
+      return [...(workload.scaling.forecast ?? [])].some(
+        ([hour, count]) => count > 0 && hour + HOUR > harness.clock.now(),
+      );
+    case "Busy":
+      return spec.busyWhen.some(({ alarm }) => workload.region.alarms.all.get(alarm)?.state === "ALARM");
     case "Expected":
     case "InUse":
       return spec.sleep.policy === "Adaptive";

@@ -6,7 +6,9 @@ import { randomBots } from "./bots.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
 import { addDatabase, startDatabaseEvents } from "./database-events.ts";
 import { Harness } from "./harness.ts";
+import { startHiddenWork } from "./hidden-work.ts";
 import { startRandomEvents } from "./random-events.ts";
+import { startRandomSchedules, withSchedulePolicy } from "./random-schedules.ts";
 import { Rng } from "./rng.ts";
 import { fastClaim, fastWorld, SPOKES } from "./testbed.ts";
 
@@ -109,7 +111,8 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   }));
   const bots = randomBots(new Rng(seed + 8));
   const shapeRng = new Rng(seed + 11);
-  const claims = (shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng)).map(bots.claim);
+  const drawn = shapeRng.chance(0.12) ? environmentClaims(shapeRng) : randomClaims(rng);
+  const claims = withSchedulePolicy(drawn, new Rng(seed + 31)).map(bots.claim);
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
   const databaseRng = new Rng(seed + 60);
@@ -121,6 +124,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   const harness = new Harness(world, audit, seed);
   if (claims[0]?.spec.sleep.policy === "Adaptive") await makeHistory(world, rng);
   bots.start(harness, FAULTS_MS);
+  startHiddenWork(harness, new Rng(seed + 2002), FAULTS_MS);
   for (const claim of claims) world.apply(claim);
   if (withDatabase) {
     // The faults begin at about the time when it first stops.
@@ -133,6 +137,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   const meanGapMs = rng.pick([40, 70, 120]) * SECOND;
   const [atWriteShare, variety] = [rng.pick([0.05, 0.15, 0.3]), rng.pick([0.05, 0.15, 0.5])];
   startRandomEvents(harness, claims, { forMs: FAULTS_MS, meanGapMs, atWriteShare, variety, ownTraffic: true });
+  startRandomSchedules(harness, FAULTS_MS, new Rng(seed + 32));
   await world.runFor(FAULTS_MS + SECOND);
 
   harness.heal();

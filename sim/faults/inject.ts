@@ -6,9 +6,11 @@ import { MemoryStore } from "../../shared/store/memory-store.ts";
 import { newerOverrides, nextOverrides } from "../../shared/store/overrides.ts";
 import { recordKeys } from "../../shared/store/store.ts";
 import { keepConnected, sendRequests } from "../client.ts";
+import { compute } from "../hidden-work.ts";
 import { isRouted } from "../routing.ts";
 import { nameOf, restoreRecord } from "../safety/facts.ts";
 import type { Workload } from "../workload.ts";
+import { fireAlarm, loseHost, predictScaling, scheduleScaling } from "./capacity-events.ts";
 import type { Fault } from "./conditions.ts";
 import { connectToDatabases, switchDatabases } from "./database-events.ts";
 import type { Harness } from "./harness.ts";
@@ -117,6 +119,9 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
     for (const queue of new Set(harness.workloadsAt(at).map((workload) => workload.queue)))
       for (let sent = 0; sent < count; sent++) queue?.send(milliseconds(delay), fails);
   },
+  compute: (harness, injected) => {
+    for (const workload of harness.workloadsAt(injected)) compute(workload, milliseconds(injected.for), injected.cpu);
+  },
   openConnection: (harness, injected) => {
     for (const workload of routedAt(harness, injected))
       harness.clock.spawn(keepConnected(workload, milliseconds(injected.for)));
@@ -134,6 +139,10 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
   setCount: byOwner((owner, { count }) => owner.setCount(count)),
   autoscale: byOwner((owner, { count }) => owner.autoscale(count)),
   setMinimum: byOwner((owner, { minimum }) => owner.setMinimum(minimum)),
+  scheduleScaling,
+  predictScaling,
+  fireAlarm,
+  loseHost,
   terraformApply: byOwner((owner, { count }) => owner.terraformApply(count)),
   deploy: byOwner((owner, { broken = false, count }) => owner.deploy(broken, count)),
   changeRule: byOwner((owner) => owner.changeRule()),

@@ -18,6 +18,7 @@ import {
   enrolBehindNetworkLoadBalancer,
   enrolBeside,
   enrolWithDatabases,
+  enrolWorker,
   hubStore,
   provide,
   RecordingWorld,
@@ -99,6 +100,7 @@ export async function recordCommands(config, queueArns) {
     world.apply(claim({ ignore: [{ agents: ["crawlers"] }] }));
     enrolBehindNetworkLoadBalancer(world);
     enrolWithDatabases(world);
+    enrolWorker(world, EU);
     const optOut = enrolBeside(world, workloads[0]);
     await world.runFor(HOUR / 2);
     await as("operator", [

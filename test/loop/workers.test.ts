@@ -38,6 +38,15 @@ describe("a queue worker", () => {
     expect(world.waker().running).toEqual([]);
   });
 
+  it("has an alarm that fires while it sleeps", async () => {
+    const { world, worker } = withWorker({}, { asleepAlarm: true });
+    const state = () => [...worker.region.alarms.all.values()].find(({ name }) => name.endsWith("/asleep")).state;
+    await world.runFor(5 * MINUTE);
+    expect(state()).toBe("OK");
+    await world.untilPhase("Asleep");
+    expect(state()).toBe("ALARM");
+  });
+
   it("waits for a protected task", async () => {
     const { world, worker } = withWorker();
     const [task] = worker.service.tasks;

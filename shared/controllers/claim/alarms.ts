@@ -45,8 +45,10 @@ function versionOf(alarm: { description?: string } | undefined): string | undefi
 
 /** In ALARM from the start of a sleep until nothing of it is left. The threshold alone decides, so any metric will do. */
 function asleepAlarm(state: ServiceState, discovery: Discovery): Omit<AlarmSpec, "name"> {
+  const dimensions = { ClusterName: state.cluster, ServiceName: state.service };
+  const cpu = { namespace: "AWS/ECS", name: "CPUUtilization", dimensions, statistic: "Average" } as const;
   return {
-    sources: directSources(discovery).slice(0, 1),
+    sources: [directSources(discovery)[0] ?? cpu],
     periodSeconds: 60,
     periods: 1,
     breaches: 1,

@@ -44,8 +44,8 @@ export async function discover(
   const reader = spokeReader(request.apis);
   const [routing, capacity, demand] = await Promise.all([
     front.discover(request),
-    target.discover(request),
-    Promise.all(DEMAND_SOURCES.flatMap((source) => source.discover?.(reader, request) ?? [])),
+    target.discover(request, now),
+    Promise.all(DEMAND_SOURCES.flatMap((source) => source.discover?.(reader, { ...request, now }) ?? [])),
   ]);
   const findings = [routing, capacity, ...demand].flatMap((part) => part.findings ?? []);
   const accessLogs = await accessLogsOf(routing, request);

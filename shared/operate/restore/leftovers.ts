@@ -42,7 +42,7 @@ const OWN_ALARM = new RegExp(`^${ALARM_PREFIX}[^/]+/[^/]+/[0-9a-f]{8}/[a-z-]+$`)
 
 export type RouteRecords = StopRecords & Pick<WakerStore, "listRoutes" | "putRoute">;
 
-export type RestoreApis = Omit<SpokeApis, "route53" | "accelerators" | "waf" | "sqs" | "logs"> & {
+export type RestoreApis = Omit<SpokeApis, "route53" | "accelerators" | "waf" | "sqs" | "logs" | "iam"> & {
   wakerStore: RouteRecords;
 };
 

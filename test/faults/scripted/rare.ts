@@ -107,7 +107,8 @@ export const RARE = [
       {
         file: "shared/cycle/cycle.ts",
         find: "retryStop(service, cycle, input);",
-        replace: "retryStop(service, cycle, { ...input, sources: [] });",
+        replace:
+          "retryStop(service, cycle, { ...input, sources: [{ cost: 'free', canWake: () => true, evaluate: () => ({ is: 'idle' }) }] });",
       },
     ],
     breaks: /^rule 3:/,
