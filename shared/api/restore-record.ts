@@ -43,8 +43,8 @@ const savedSchema = z.object({
 const minimumSchema = z.object({ claim: z.string(), from: z.int(), to: z.int(), via: z.array(z.int()).optional() });
 const SCHEMAS = { saved: savedSchema, minimum: minimumSchema };
 
-// A parameter holds 4 KB.
-const MOST_NAME_BYTES = 3000;
+// A parameter holds 4 KB, and its databases may take 700 bytes.
+const MOST_NAME_BYTES = 2300;
 
 /** The first of these that a record has room for. Each of them has a record of its own, which may name the rest. */
 export function fitInRecord(names: string[]): string[] {

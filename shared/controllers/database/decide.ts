@@ -96,12 +96,14 @@ function plannedStart({ record, uses, now }: Facts): { at: number; cause: Why } 
   const lead = START_MARGIN.factor * (record.startMs ?? ASSUMED_DATABASE_START_MS) + START_MARGIN.ms;
   const starts = uses.flatMap(({ claim, service }) => {
     if (service.is !== "asleep") return [];
-    const opening = nextOpening(service.keepAwake, now);
-    const forWindow = why("KeepAwake", `A keepAwake window of ${claim} is near.`);
-    const forDemand = why("Expected", `The Adaptive policy of ${claim} expects a request soon.`);
+    const start = (serviceStartsAt: number | undefined, cause: Why): { at: number; cause: Why }[] =>
+      serviceStartsAt ? [{ at: Math.round(serviceStartsAt - lead), cause }] : [];
+    const { keepAwake, raiseAt, plannedWake, wakeMs } = service;
+    const opensAt = nextOpening(keepAwake, now)?.from;
     return [
-      ...(opening ? [{ at: Math.round(opening.from - service.wakeMs - lead), cause: forWindow }] : []),
-      ...(service.plannedWake ? [{ at: Math.round(service.plannedWake - lead), cause: forDemand }] : []),
+      ...start(opensAt && opensAt - wakeMs, why("KeepAwake", `A keepAwake window of ${claim} is near.`)),
+      ...start(raiseAt && raiseAt - wakeMs, why("ScheduledScaling", `A scheduled action will raise ${claim}.`)),
+      ...start(plannedWake, why("Expected", `The Adaptive policy of ${claim} expects a request soon.`)),
     ];
   });
   return starts.toSorted((one, other) => one.at - other.at)[0];

@@ -33,6 +33,8 @@ export interface Use extends DatabaseName {
         recorded: boolean;
         wakeMs: number;
         plannedWake: number | undefined;
+        /** When a scheduled action next raises its minimum. */
+        raiseAt: number | undefined;
         keepAwake: ClaimSpec["keepAwake"];
       };
 }
@@ -48,6 +50,7 @@ function standing({ claim, deleted }: ClaimRecord, state: ServiceState, database
       state.name !== database.spoke || Boolean(restoreRecordOf(state).saved?.databases?.includes(database.name)),
     wakeMs: expectedWakeMs(state),
     plannedWake: plannedWake(state),
+    raiseAt: state.nextRaise?.at,
     keepAwake: claim.spec.keepAwake,
   };
 }
