@@ -93,4 +93,3 @@ export const databaseFields = z.object({
 
 /** How far a wake has come with its databases. */
 export const databaseStepSchema = z.enum(["stopping", "starting", "ready"]);
-export type DatabaseStep = z.output<typeof databaseStepSchema>;

@@ -14,7 +14,7 @@ function keyOf({ spoke, name }: DatabaseName): string {
   return recordKeys.database(spoke, name);
 }
 
-export function databaseWork({ spoke, name }: DatabaseName, trigger: string, claim?: string): DatabaseWork {
+function databaseWork({ spoke, name }: DatabaseName, trigger: string, claim?: string): DatabaseWork {
   return { type: "database", spoke, name, claim, trigger };
 }
 

@@ -12,6 +12,7 @@ import { judge, type UntaggedContext } from "./untagged.ts";
 
 export interface WithoutHubContext extends UntaggedContext, HostsContext, DatabasesContext {
   wakerStore: UntaggedContext["wakerStore"] & DatabasesContext["wakerStore"];
+  clock: DatabasesContext["clock"];
 }
 
 async function wakeOne(context: WithoutHubContext, asked: WakeRequest, databases?: string[]): Promise<void> {
