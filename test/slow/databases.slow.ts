@@ -65,6 +65,14 @@ describe("a database", () => {
     await startsAfter(world, web, database);
   });
 
+  it("starts ahead of a scheduled action", async () => {
+    const { world, web, database } = withDatabase();
+    web.scaling.putScheduledAction({ name: "morning", schedule: "cron(0 2 * * ? *)", min: 3 });
+    await world.runFor(2 * HOUR);
+    expect(database.counted).toEqual({ starts: 1, stops: 1 });
+    expect(await world.request(web)).toMatchObject({ status: 200, waitedMs: 0 });
+  });
+
   it("starts ahead of the demand that Adaptive expects", async () => {
     const { world, web, database } = withDatabase({ sleep: { policy: "Adaptive", after: "10m" } });
     const visit = async (index) => {

@@ -5,10 +5,7 @@ import type { AuditNote } from "../../api/audit.ts";
 import { claimId } from "../../api/claim.ts";
 import { findSpoke } from "../../api/config.ts";
 import { known } from "../../api/observed.ts";
-import type { Override } from "../../api/override.ts";
 import { overrideFor } from "../../api/override.ts";
-import type { Why } from "../../api/reasons.ts";
-import { why } from "../../api/reasons.ts";
 import type { ClaimRecord, ServiceState } from "../../api/state.ts";
 import { serviceKey } from "../../api/state.ts";
 import { MINUTE, startOfMinute } from "../../api/time.ts";
@@ -20,8 +17,8 @@ import { isSame } from "../../cycle/input.ts";
 import { isAwake } from "../../cycle/phases.ts";
 import { isAtZero } from "../../cycle/rules/changes.ts";
 import type { Action, Ask, Requeue } from "../../cycle/step.ts";
-import { readOverrides } from "../../store/overrides.ts";
-import { rateLimiters, recordKeys } from "../../store/store.ts";
+import { rateLimiters } from "../../store/store.ts";
+import { readFleet } from "../runtime/fleet.ts";
 import type { Hub } from "../runtime/hub.ts";
 import type { Pass } from "../runtime/pass.ts";
 import type { ClaimWork } from "../runtime/work.ts";
@@ -74,19 +71,6 @@ function instancesOf({ hub }: Pass, record: ClaimRecord, works: readonly ClaimWo
     const spec = claimedSpokes(record).find((spoke) => serviceKey(spoke) === key);
     return instanceOf({ state, spec, config: findSpoke(hub.config, state.name), reports });
   });
-}
-
-/** The overrides, and why no service may start to sleep. A record that cannot be read stops every sleep, and no wake. */
-export async function readFleet({
-  store,
-  clock,
-}: Hub): Promise<{ overrides?: Override[]; fleetHalt: Why | undefined }> {
-  const [overrides, guard] = await Promise.all([attempt(readOverrides(store)), attempt(store.read(recordKeys.watch))]);
-  const unread = [overrides, guard].find((reading) => !reading.ok);
-  const stop = guard.ok && guard.value?.kind === "watch" ? guard.value.stop : undefined;
-  const stopped = stop && clock.now() < stop.until ? stop.why : undefined;
-  const failed = unread && why("EvidenceMissing", `The fleet's records could not be read. ${unread.error}`);
-  return { overrides: known(overrides), fleetHalt: failed ?? stopped };
 }
 
 /** Takes the next slot in the spoke's budget of sleeps, and returns the start of the minute that it falls in. */

@@ -16,7 +16,7 @@ import { startStoppedDatabase } from "../../aws/restore-function.ts";
 import { withTimer } from "../../cycle/step.ts";
 import { LATE_WRITE_MS, STALE_READ_MS } from "../../cycle/timing.ts";
 import { readClaims } from "../../store/store.ts";
-import { readFleet } from "../claim/plan.ts";
+import { readFleet } from "../runtime/fleet.ts";
 import type { Hub } from "../runtime/hub.ts";
 import type { Pass } from "../runtime/pass.ts";
 import type { DatabaseWork, Work } from "../runtime/work.ts";
