@@ -6,8 +6,7 @@ import type { GroupSettings, Route } from "../api/route.ts";
 import { SECOND } from "../api/time.ts";
 import { isIgnored, matchesProbe } from "../bots/match.ts";
 import type { Reply, RequestHead } from "./exchange.ts";
-
-const PAGE_REFRESH_SECONDS = 10;
+import { type Progress, waitingPage } from "./waiting-page.ts";
 
 const WAKE_HEADER = "x-ebb-wake";
 // A bot can copy a browser's headers, but seldom runs the script of an error page. OPTIONS changes nothing in the application.
@@ -15,22 +14,6 @@ const WAKE_SCRIPT = `<noscript><p>It starts only for a browser that runs scripts
 <script>fetch(location.href,{method:"OPTIONS",headers:{"${WAKE_HEADER}":"1"}})</script>
 `;
 const ASLEEP_RETRY = { "retry-after": "3600" };
-
-// It holds nothing from the request or the claim, and loads nothing.
-function wakingPage(script = ""): string {
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width,initial-scale=1">
-<meta http-equiv="refresh" content="${PAGE_REFRESH_SECONDS}">
-<meta name="color-scheme" content="light dark">
-<title>Starting up</title>
-<style>body{font:1.1rem/1.5 system-ui,sans-serif;max-width:32rem;margin:20vh auto;padding:0 1rem}</style>
-<h1>Starting up</h1>
-<p>This service was resting and is starting now. The page will reload by itself.</p>
-${script}</html>
-`;
-}
 
 function reply(status: number, type: string, body: string, extra: Reply["headers"] = {}): Reply {
   return { status, headers: { "content-type": `${type}; charset=utf-8`, "cache-control": "no-store", ...extra }, body };
@@ -41,11 +24,11 @@ function wantsHtml(head: RequestHead): boolean {
 }
 
 /** Only for a request that the application has not acted on, or that is safe to repeat, since it invites a retry. */
-export function comeBackLater(head: RequestHead | undefined, waitMs: number): Reply {
+export function comeBackLater(head: RequestHead | undefined, waitMs: number, progress: Progress = {}): Reply {
   const seconds = Math.min(120, Math.max(5, Math.ceil(waitMs / SECOND)));
   const retry = { "retry-after": String(seconds) };
   // A refresh would turn a form's POST into a GET, so only a GET gets the page.
-  if (head?.method === "GET" && wantsHtml(head)) return reply(503, "text/html", wakingPage(), retry);
+  if (head?.method === "GET" && wantsHtml(head)) return reply(503, "text/html", waitingPage(progress), retry);
   return reply(503, "text/plain", `The service is starting. Try again in ${seconds} seconds.\n`, retry);
 }
 
@@ -64,7 +47,6 @@ const NOT_A_BROWSER = reply(
   "The service is asleep. Open it in a browser to wake it.\n",
   ASLEEP_RETRY,
 );
-const PAGE_THAT_WAKES = reply(503, "text/html", wakingPage(WAKE_SCRIPT), ASLEEP_RETRY);
 
 function sentAs(head: RequestHead): Sent {
   return { method: head.method, target: head.target, userAgent: head.header("user-agent") ?? "" };
@@ -76,10 +58,11 @@ export function isProbe(head: RequestHead, probes: readonly Probe[]): boolean {
 }
 
 /** For a request that must not wake the service, the answer while no task is healthy. */
-export function answerWithoutWaking(head: RequestHead, { ignore, browserOnly }: Route): Reply | undefined {
+export function answerWithoutWaking(head: RequestHead, { ignore, browserOnly, database }: Route): Reply | undefined {
   if (ignore && isIgnored(sentAs(head), ignore)) return IGNORED;
   if (!browserOnly || head.header(WAKE_HEADER)) return undefined;
-  return head.method === "GET" && wantsHtml(head) ? PAGE_THAT_WAKES : NOT_A_BROWSER;
+  if (head.method !== "GET" || !wantsHtml(head)) return NOT_A_BROWSER;
+  return reply(503, "text/html", waitingPage({ database }, WAKE_SCRIPT), ASLEEP_RETRY);
 }
 
 /** A client can send this user agent too, but the load balancer adds a header to whatever it forwards. */

@@ -56,6 +56,8 @@ export class Requests {
 
   /** False once it has long been able neither to wake the service nor to spill. DNS can then fail over. */
   get isServing(): boolean {
+    // A wake that waits for a database is on course.
+    if (this.#context.clock.now() < (this.#route().selfWakeNotBefore ?? 0)) this.#unservedSince = undefined;
     const overdue = this.#context.clock.now() >= (this.#unservedSince ?? Infinity) + START_DEADLINE_MS;
     if (overdue && this.#targets.known()?.length) this.#unservedSince = undefined;
     return !overdue || this.#unservedSince === undefined;
@@ -85,7 +87,7 @@ export class Requests {
     this.#unservedSince ??= arrivedAt;
     telemetry.count("RequestsRefused");
     const waitedMs = clock.now() - arrivedAt;
-    const refusal = comeBackLater(head, route.wakeMs - waitedMs);
+    const refusal = comeBackLater(head, route.wakeMs - waitedMs, this.#route());
     // One that has been held is no part of a flood, and may have no time to spare.
     if (waitedMs < SECOND) refusal.pacedFor = this.#service;
     exchange.reply(refusal);

@@ -4,6 +4,7 @@ import { noRequests, sendRequests } from "../client.ts";
 import type { WorkloadOptions, World } from "../world.ts";
 import { randomBots } from "./bots.ts";
 import { checkForDefects, comeToRest, leave, serveEverywhere } from "./convergence.ts";
+import { addDatabase, startDatabaseEvents } from "./database-events.ts";
 import { Harness } from "./harness.ts";
 import { startHiddenWork } from "./hidden-work.ts";
 import { startRandomEvents } from "./random-events.ts";
@@ -114,6 +115,10 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   const claims = withSchedulePolicy(drawn, new Rng(seed + 31)).map(bots.claim);
   provide(world, claims, rng, new Rng(seed + 3));
   if (new Rng(seed + 5).chance(0.3)) useLaunchType(world);
+  const databaseRng = new Rng(seed + 60);
+  // With a warm floor, a database would never stop.
+  const withDatabase = databaseRng.chance(0.2) && claims[0]?.spec.minWarmSpokes === 0;
+  if (withDatabase) addDatabase(world, claims, databaseRng);
   const trail = rng.chance(0.8);
   for (const { region } of world.workloads.values()) region.trail.logging = trail;
   const harness = new Harness(world, audit, seed);
@@ -121,6 +126,11 @@ export async function fuzzRun(seed: number): Promise<Harness> {
   bots.start(harness, FAULTS_MS);
   startHiddenWork(harness, new Rng(seed + 2002), FAULTS_MS);
   for (const claim of claims) world.apply(claim);
+  if (withDatabase) {
+    // The faults begin at about the time when it first stops.
+    await world.runFor(Math.round(databaseRng.within([10 * MINUTE, 15 * MINUTE])));
+    startDatabaseEvents(harness, databaseRng, FAULTS_MS);
+  }
 
   if (claims[0]?.spec.spill.belowRequestsPerMinute) harness.inject({ do: "setTraffic", requestsPerMinute: 1 });
   if (claims[0]?.spec.probes.length) harness.inject({ do: "setTraffic", service: "web", ...MONITOR });

@@ -10,6 +10,7 @@ import { ElasticLoadBalancingV2Client } from "@aws-sdk/client-elastic-load-balan
 import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { IAMClient } from "@aws-sdk/client-iam";
 import { LambdaClient } from "@aws-sdk/client-lambda";
+import { RDSClient } from "@aws-sdk/client-rds";
 import { Route53Client } from "@aws-sdk/client-route-53";
 import { SQSClient } from "@aws-sdk/client-sqs";
 import { SSMClient } from "@aws-sdk/client-ssm";
@@ -20,6 +21,7 @@ import { commandsIn, recording } from "./commands.ts";
 import { accessLogTests } from "./on-moto/access-logs.ts";
 import { accountTests } from "./on-moto/accounts.ts";
 import { computeTests } from "./on-moto/compute.ts";
+import { databaseTests } from "./on-moto/databases.ts";
 import { createNetwork } from "./on-moto/fixtures.ts";
 import { ingressTests } from "./on-moto/ingress.ts";
 import { inspectionTests } from "./on-moto/inspection.ts";
@@ -51,6 +53,7 @@ const CLIENTS = {
   iam: IAMClient,
   lambda: LambdaClient,
   logs: CloudWatchLogsClient,
+  rds: RDSClient,
   route53: Route53Client,
   sqs: SQSClient,
   ssm: SSMClient,
@@ -72,6 +75,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   afterAll(() => cloud.moto?.stop());
 
   describe("compute", () => computeTests(cloud));
+  describe("databases", () => databaseTests(cloud));
   describe("routing", () => routingTests(cloud));
   describe("the restore record", () => restoreRecordTests(cloud));
   describe("the waker's ingress", () => ingressTests(cloud));

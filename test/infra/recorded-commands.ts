@@ -17,6 +17,7 @@ import { claim, spoke } from "../support/world.ts";
 import {
   enrolBehindNetworkLoadBalancer,
   enrolBeside,
+  enrolWithDatabases,
   enrolWorker,
   hubStore,
   provide,
@@ -98,6 +99,7 @@ export async function recordCommands(config, queueArns) {
     await as("auditor", ["adopt --dry-run", "advise --local --days 1"]);
     world.apply(claim({ ignore: [{ agents: ["crawlers"] }] }));
     enrolBehindNetworkLoadBalancer(world);
+    enrolWithDatabases(world);
     enrolWorker(world, EU);
     const optOut = enrolBeside(world, workloads[0]);
     await world.runFor(HOUR / 2);

@@ -11,6 +11,7 @@ import { noRequests, sendRequests } from "../../sim/client.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { fixedResponse, forwardTo } from "../../sim/cloud/elb.ts";
 import { deregister } from "../../sim/cloud/registered-targets.ts";
+import { provideDatabase } from "../../sim/databases.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
 import { joinedTargets } from "../../sim/safety/facts.ts";
 import { World } from "../../sim/world.ts";
@@ -166,6 +167,19 @@ export function enrolBehindNetworkLoadBalancer(world) {
   return workload;
 }
 
+/** A service with a database of each kind, which stop soon after it. */
+export function enrolWithDatabases(world, name = EU, service = "stored") {
+  const { region } = world.controlPlane.spokes.get(name);
+  const databases = ["instance", "cluster"].map((kind) =>
+    provideDatabase(region, `${service}-${kind}`, "shop", { kind }),
+  );
+  const spec = { sleep: { after: "1m" }, databases: databases.map((each) => ({ name: each.name, stopAfter: "5m" })) };
+  const stored = claim({ spokes: [spoke(name, { service })], ...spec }, { name: service });
+  const [workload] = world.provide(stored, () => ({ capacity: "fargate" }));
+  world.apply(stored);
+  return workload;
+}
+
 /** A worker whose queue only its task role shows. The role also has a policy of AWS's. */
 export function enrolWorker(world, name) {
   const applied = claim({ spokes: [spoke(name, { service: "worker" })], sleep: { after: "3m" } }, { name: "worker" });
@@ -198,6 +212,8 @@ async function liveThroughEverything(world) {
   const tcp = enrolBehindNetworkLoadBalancer(world);
   const worker = enrolWorker(world, AP);
   const optOuts = [true, false].map((join) => enrolBeside(world, ap, join));
+  enrolWithDatabases(world);
+  const stored = enrolWithDatabases(world, AP, "kept");
   world.controlPlane.queue.send("not an event");
 
   await withTraffic(
@@ -235,6 +251,7 @@ async function liveThroughEverything(world) {
     return proceed();
   });
   world.controlPlane.bus.loses = () => true;
+  sendRequests(stored, 1, noRequests());
   await withTraffic(world, [[ap, 8]], 4 * MINUTE);
   worker.queue.send();
   await withTraffic(world, [[ap, 8]], 6 * MINUTE);
@@ -248,7 +265,7 @@ async function liveThroughEverything(world) {
   ap.service.update("owner", { desiredCount: 0 });
   await world.runFor(2 * MINUTE);
 
-  for (const id of ["shop/web", "shop/alone", "shop/tcp", "shop/worker"]) world.remove(id);
+  for (const id of ["shop/web", "shop/alone", "shop/tcp", "shop/worker", "shop/stored"]) world.remove(id);
   await world.runFor(HOUR / 2);
 }
 

@@ -25,6 +25,7 @@ import { spillOptions } from "../../fronts/waker/spill-paths.ts";
 import { type Inspector, setUpProblems } from "../inspector.ts";
 import { type OptIn, optInsFor } from "../opt-in.ts";
 import { type Check, fail, pass, type Status, splitFix, warn } from "./check.ts";
+import { databaseChecks } from "./database-checks.ts";
 import { frontChecks } from "./front.ts";
 import { trippedAlarms } from "./tripped-alarms.ts";
 import { originsInFront, wakeTimeChecks } from "./wake-time.ts";
@@ -50,6 +51,7 @@ interface Seen {
   alarms: AlarmDefinition[];
   origins: Reading<DistributionOrigin[]>;
   queues: Check[];
+  databases?: Check[];
 }
 
 function fromWhy({ reason, message }: Why, status: Status = "failure"): Check {
@@ -76,6 +78,7 @@ async function inspect(claim: CapacityClaim, spec: ClaimSpoke, context: ClaimCon
       alarms: reached.alarms,
       origins: await originsInFront(reached.inspector, spoke),
       queues: await queueChecks(reached.inspector, spoke.state, claim.spec.queues),
+      databases: await databaseChecks(reached.inspector, claim),
     };
   } catch (error) {
     return { ...unread, ...fail(`The service could not be read. ${describeError(error)}`, "Try again.") };
@@ -160,6 +163,7 @@ function serviceChecks(seen: Seen, input: DecisionInput, state: ServiceState | u
     ...spill,
     ...seen.queues,
     ...callerChecks(spoke, input),
+    ...(seen.databases ?? []),
     ...absent.map((name) => ({
       check: "BusyAlarm",
       ...fail(`The busyWhen alarm ${name} does not exist here.`, "Create it, or list the spokes that have it."),
