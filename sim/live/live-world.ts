@@ -1,6 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { AuditEntry } from "../../shared/api/audit.ts";
 import { type CapacityClaim, claimId } from "../../shared/api/claim.ts";
+import { DATABASE_STOP_AFTER } from "../../shared/api/claim-databases.ts";
 import type { Config } from "../../shared/api/config.ts";
 import { milliseconds } from "../../shared/api/duration.ts";
 import { MINUTE } from "../../shared/api/time.ts";
@@ -44,7 +45,10 @@ interface LiveSettings {
 function timeToFallAsleep(claims: readonly CapacityClaim[]): number {
   const longestWait = Math.max(0, ...claims.map((claim) => milliseconds(claim.spec.sleep.after)));
   const inTurn = 1 + claims.filter((claim) => claim.spec.dependsOn.length > 0 || claim.spec.environment).length;
-  return longestWait + FALLING_ASLEEP_MS * (inTurn + 1);
+  const stopWaits = claims
+    .flatMap(({ spec }) => spec.databases ?? [])
+    .map(({ stopAfter = DATABASE_STOP_AFTER }) => milliseconds(stopAfter));
+  return longestWait + FALLING_ASLEEP_MS * (inTurn + 1) + Math.max(0, ...stopWaits);
 }
 
 /** The simulated cloud in real time, with each load balancer on a real port. */

@@ -74,7 +74,7 @@ export class OwnersChecker extends RunChecker {
     this.#judged.add(stop);
     const { changedAt } = this.run.checker.history(workload);
     const hampered =
-      this.run.liveness.hubWorksFrom(workload) > stop.at ||
+      Math.max(this.run.liveness.hubWorksFrom(workload), this.run.commits.emptiedAt) > stop.at ||
       Math.max(changedAt.count, changedAt.scaling, this.#racedAt.get(workload) ?? 0) > stop.at ||
       this.run.conditions.struckUntil("hub wakerTable", workload.spoke) > stop.at - MINUTE ||
       this.run.conditions.endOf(["lostEvents", "delayedEvents"], workload.spoke) > stop.at;
