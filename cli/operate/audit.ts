@@ -2,7 +2,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { claimId } from "../../shared/api/claim.ts";
 import { SECOND } from "../../shared/api/time.ts";
 import { InputError, quoted } from "../../shared/input/input-error.ts";
-import { findClaim, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
+import { findNamed, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
 import { batches, follow, namesClaim, type TrailQuery, trail } from "../../shared/operate/trail.ts";
 import { recordKeys, type Store } from "../../shared/store/store.ts";
 import type { AuditOptions } from "../commands/operate.ts";
@@ -11,15 +11,21 @@ import { localTime, parseRange } from "../common/time-argument.ts";
 import { connect } from "../connect/connect.ts";
 import { formatter } from "./audit-formats.ts";
 
-async function claimQuery(store: Store, given: string | undefined): Promise<Pick<TrailQuery, "claim" | "claimSpokes">> {
-  if (given === undefined || !namesClaim(given)) return { claim: given };
-  // The trail outlives the state table, so a claim that is given by its full name need not be in the table.
-  const record = given.includes("/")
-    ? await store.read(recordKeys.claim(given)).catch(() => undefined)
-    : await findClaim(store, given);
-  if (record?.kind === "claim") return { claim: claimId(record.claim), claimSpokes: spokesOf(record) };
-  progress("warning", `The state table has no claim ${quoted(given)}. Reading the trail all the same.`);
-  return { claim: given };
+async function claimQuery(store: Store, given: string | undefined): Promise<Omit<TrailQuery, "from" | "to">> {
+  if (given === undefined || !(namesClaim(given) || given.startsWith("set:"))) return { claim: given };
+  const named = await findNamed(store, given).catch((error: unknown) => {
+    // The trail outlives the state table, so what is given by its full name need not be in the table.
+    if (!given.includes("/") || given.startsWith("environment:")) throw error;
+  });
+  if (!named) {
+    progress("warning", `The state table has no claim ${quoted(given)}. Reading the trail all the same.`);
+    return { claim: given };
+  }
+  const { kind, id, records } = named;
+  const claimSpokes = records.flatMap(spokesOf);
+  if (kind === "claim") return { claim: id, claimSpokes };
+  const own = kind === "set" ? [recordKeys.set(id)] : [];
+  return { keys: [...own, ...records.map(({ claim }) => claimId(claim))], claimSpokes };
 }
 
 /** Only a warning, since the trail outlives a spoke's claims. */

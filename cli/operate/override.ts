@@ -16,9 +16,10 @@ import {
   liftOverrides,
   resumeCommand,
   sameActionAndScope,
-  setOverride,
+  scopesOf,
+  setOverrides,
 } from "../../shared/operate/overrides.ts";
-import { resolveSelection } from "../../shared/operate/selection.ts";
+import { resolveSelection, type Selection } from "../../shared/operate/selection.ts";
 import { fleetStatus, overrideStatus } from "../../shared/operate/status.ts";
 import { readOverrides } from "../../shared/store/overrides.ts";
 import type { OverrideOptions } from "../commands/operate.ts";
@@ -30,7 +31,7 @@ import { overrideText } from "./text.ts";
 
 interface Request {
   installation: Installation;
-  scope: Scope;
+  scope: Selection;
   reason: string;
   timeoutMs: number;
 }
@@ -96,18 +97,21 @@ export async function set(
   const forMs = options.for === undefined ? undefined : parseDuration("--for", options.for, "1m", "365d");
   const request = await requestFrom(claim, options);
   const { installation, scope, reason } = request;
-  const earlier = (await readOverrides(installation.store)).find((each) =>
-    sameActionAndScope(each, { ...scope, action }),
+  const earlier = (await readOverrides(installation.store)).filter((each) =>
+    scopesOf(scope).some((one) => sameActionAndScope(each, { ...one, action })),
   );
-  const override = overrideStatus(await setOverride(installation, { ...scope, action, reason, forMs }));
-  progress("success", `Recorded: ${overrideText(override, override.at)}`);
-  if (earlier && inForce(earlier, Date.parse(override.at)))
-    progress("warning", `It replaces: ${overrideText(overrideStatus(earlier), override.at)}`);
+  const overrides = (await setOverrides(installation, { ...scope, action, reason, forMs })).map(overrideStatus);
+  const at = overrides[0]?.at ?? "";
+  for (const override of overrides) progress("success", `Recorded: ${overrideText(override, at)}`);
+  for (const replaced of earlier.filter((each) => inForce(each, Date.parse(at))))
+    progress("warning", `It replaces: ${overrideText(overrideStatus(replaced), at)}`);
+  if (scope.group?.kind === "set")
+    progress("warning", "This does not cover environments that the set finds later. Its template's mode does.");
   const { simulated } = installation;
   await report(
     await waitForServices(request, true),
     options,
-    { simulated, override },
+    scope.group ? { simulated, overrides } : { simulated, override: overrides[0] },
     action === "Pause" ? "awake and paused" : "awake",
   );
 }

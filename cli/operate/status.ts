@@ -1,4 +1,5 @@
 import { setTimeout as pause } from "node:timers/promises";
+import { groupedBy } from "../../shared/api/collections.ts";
 import type { Phase } from "../../shared/api/state.ts";
 import { SECOND } from "../../shared/api/time.ts";
 import type { Installation } from "../../shared/operate/installation.ts";
@@ -36,33 +37,59 @@ function rows({ claims, at }: FleetStatus): Cell[][] {
 }
 
 /** What a person should know beyond the table. */
-function notices({ claims, overrides, sleepingStopped: stop, unreadable, at }: FleetStatus): string[] {
+function notices({ claims, sets, overrides, sleepingStopped: stop, unreadable, at }: FleetStatus): string[] {
   const notice = (text: string, style: Style): string => styled(withLocalTimes(text, at), style);
   const [staleSince] = claims.flatMap((claim) => claim.staleSince ?? []).sort();
   return [
     ...(staleSince ? [notice(`✗ ${staleText(staleSince, at)}`, "red")] : []),
     ...Object.values(unreadable).map((cause) => notice(`✗ ${cause}`, "red")),
-    ...claims.flatMap(({ claim, conditions }) =>
-      conditions
-        .filter(({ type, status }) => type === "Ready" && status === "False")
-        .map(({ message }) => notice(`✗ ${claim} is not ready. ${message}`, "red")),
+    ...[...sets.map(({ set, conditions = [] }) => ({ claim: `The set ${set}`, conditions })), ...claims].flatMap(
+      ({ claim, conditions }) =>
+        conditions
+          .filter(({ type, status }) => type === "Ready" && status === "False")
+          .map(({ message }) => notice(`✗ ${claim} is not ready. ${message}`, "red")),
     ),
     ...(stop ? [notice(`! No service starts to sleep until ${stop.until}. ${stop.message}`, "yellow")] : []),
     ...overrides.map((override) => notice(`! ${overrideText(override, at)}`, "yellow")),
   ];
 }
 
-function details({ claims, at }: FleetStatus): string[] {
-  return claims
-    .flatMap(({ spokes }) => spokes)
-    .flatMap(({ name, message, warnings = [] }) => [message, ...warnings].map((text) => `${name}: ${text}`))
-    .map((text) => styled(withLocalTimes(text, at), undefined));
+function details({ claims, sets, at }: FleetStatus, { claim, group }: Selection): string[] {
+  if (claim === undefined && !group) return [];
+  const ofClaims = claims.flatMap((each) =>
+    each.spokes.flatMap(({ name, service, message, warnings = [] }) =>
+      [message, ...warnings].map((text) => `${group ? `${service} in ` : ""}${name}: ${text}`),
+    ),
+  );
+  const texts = group?.kind === "set" ? sets.flatMap(({ warnings = [] }) => warnings) : ofClaims;
+  return texts.map((text) => styled(withLocalTimes(text, at), undefined));
 }
 
-async function show(status: FleetStatus, { claim }: Selection): Promise<void> {
+function environmentTable({ claims }: FleetStatus): string[] {
+  const grouped = [...groupedBy(claims, ({ environment = "" }) => environment)].filter(([name]) => name !== "");
+  const cells = grouped.map(([name, members]): Cell[] => {
+    const services = members.flatMap(({ spokes }) => spokes);
+    const awake = services.filter(({ phase }) => phase === "Awake").length;
+    return [name, `${awake}/${services.length}`, [...new Set(services.map(({ service }) => service))].join(", ")];
+  });
+  return cells.length > 0 ? table([heading("ENVIRONMENT", "AWAKE", "SERVICES"), ...cells]) : [];
+}
+
+function setTable({ sets }: FleetStatus): string[] {
+  const cells = sets.map(({ set, mode, deleting, summary = "" }): Cell[] => [
+    set,
+    deleting ? "Deleted" : mode,
+    summary,
+  ]);
+  return cells.length > 0 ? table([heading("SET", "MODE", "COVERS"), ...cells]) : [];
+}
+
+async function show(status: FleetStatus, selection: Selection): Promise<void> {
   const listed = status.claims.length > 0 ? table([head(status), ...rows(status)]) : [];
-  if (listed.length === 0) progress("action", "There are no claims. ebb adopt writes them for your services.");
-  const blocks = [listed, table(databaseRows(status)), claim === undefined ? [] : details(status), notices(status)];
+  if (listed.length + status.sets.length === 0)
+    progress("action", "There are no claims. ebb adopt writes them for your services.");
+  const tables = [listed, table(databaseRows(status)), environmentTable(status), setTable(status)];
+  const blocks = [...tables, details(status, selection), notices(status)];
   await print(
     ...blocks.filter((lines) => lines.length > 0).flatMap((lines, index) => (index ? ["", ...lines] : lines)),
   );
@@ -95,10 +122,13 @@ function namesIn({ claims }: FleetStatus): string[] {
   return claims.flatMap(({ claim, spokes }) => spokes.map(({ name }) => `${claim} in ${name}`));
 }
 
+/** An environment or a set is looked up each time, since its claims come and go. */
 async function watch(installation: Installation, selection: Selection, asJson = false): Promise<void> {
+  const name = selection.group && `${selection.group.kind}:${selection.group.id}`;
   const report = asJson ? (status: FleetStatus): Promise<void> => print(json(status)) : changePrinter();
   for (let last = ""; ; await pause(installation.simulated ? SECOND / 4 : 5 * SECOND)) {
-    const status = await fleetStatus(installation, selection);
+    const { group } = await resolveSelection(installation.store, { claim: name });
+    const status = await fleetStatus(installation, { ...selection, group });
     const timeless = json({ ...status, at: undefined });
     if (timeless !== last) await report(status);
     last = timeless;

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
+import { type CapacityClaimSet, isSet } from "../../shared/api/claim-set.ts";
 import { type Config, configSchema } from "../../shared/api/config.ts";
 import { closedByDefault } from "../../shared/api/config-tenancy.ts";
-import { type ClaimEntry, parseClaim, unwrap } from "../../shared/input/claim-file.ts";
+import { type ClaimEntry, kindMeant, parseClaimOrSet, unwrap } from "../../shared/input/claim-file.ts";
 import { FileError, problemsIn } from "../../shared/input/input-error.ts";
-import { suggestion } from "../../shared/input/schema-messages.ts";
 import { readYaml, secondDocument, type YamlValue } from "../../shared/input/yaml-file.ts";
 import { type Source, sourcesIn } from "./render-input.ts";
 
@@ -45,7 +45,7 @@ const fieldsSchema = z.record(z.string(), z.unknown()).catch({});
 
 function classify(document: YamlValue): "claim" | "config" | "object" | "unknown" {
   const { apiVersion, kind, hub, spokes, spec } = fieldsSchema.parse(document.data);
-  if (typeof kind === "string") return suggestion(kind, ["CapacityClaim"]) ? "claim" : "object";
+  if (typeof kind === "string") return kindMeant(kind) ? "claim" : "object";
   if (String(apiVersion).startsWith("ebb.dev") || fieldsSchema.parse(spec).spokes) return "claim";
   return hub !== undefined || spokes !== undefined ? "config" : "unknown";
 }
@@ -53,6 +53,7 @@ function classify(document: YamlValue): "claim" | "config" | "object" | "unknown
 /** What the files hold, sorted by kind, and what is wrong with each document by itself. */
 export class Contents {
   readonly claims: ClaimEntry[] = [];
+  readonly sets: ClaimEntry<CapacityClaimSet>[] = [];
   readonly composites: Source[] = [];
   readonly configs: Config[] = [];
   readonly errors: FileError[] = [];
@@ -78,10 +79,16 @@ export class Contents {
   #addDocument(source: YamlValue): void {
     const sort = classify(source);
     const composites = sort === "object" ? sourcesIn(source) : [];
-    if (sort === "claim") this.claims.push({ source, claim: parseClaim(source) });
+    if (sort === "claim") this.#addClaim(source);
     else if (sort === "config") this.#addConfig(source);
     else if (composites.length > 0) this.composites.push(...composites);
     else this.skipped++;
+  }
+
+  #addClaim(source: YamlValue): void {
+    const claim = parseClaimOrSet(source);
+    if (isSet(claim)) this.sets.push({ source, claim });
+    else this.claims.push({ source, claim });
   }
 
   #addConfig(source: YamlValue): void {

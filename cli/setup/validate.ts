@@ -11,7 +11,7 @@ import { Contents, filesAt } from "./validate-input.ts";
 interface Report {
   valid: boolean;
   files: number;
-  checked: { claims: number; configs: number; platformResources: number };
+  checked: { claims: number; sets: number; configs: number; platformResources: number };
   skipped: number;
   againstConfig: boolean;
   problems: FileProblem[];
@@ -29,16 +29,16 @@ function reportOn(paths: string[], configFile: string | undefined): Report {
   const given = configFile === undefined ? undefined : contents.attempt(() => loadConfig(configFile));
   const files = filesAt(paths);
   for (const file of files) contents.add(file);
-  const { claims, composites, configs, skipped } = contents;
+  const { claims, sets, composites, configs, skipped } = contents;
   const config = configFile === undefined && configs.length === 1 ? configs[0] : given;
   const errors = [
     ...contents.errors,
-    ...crossCheck(claims, config),
+    ...crossCheck([...claims, ...sets], config),
     ...sharedServices(claims),
     ...refusedComposites(composites, config),
   ];
   // A check in CI that looks at nothing must not pass.
-  if (errors.length + claims.length + composites.length + configs.length === 0) {
+  if (errors.length + claims.length + sets.length + composites.length + configs.length === 0) {
     errors.push(
       problemsIn(paths.join(", "), [{ message: "there is nothing of ebb's here to check. Check the path." }]),
     );
@@ -46,7 +46,12 @@ function reportOn(paths: string[], configFile: string | undefined): Report {
   return {
     valid: errors.length === 0,
     files: files.length,
-    checked: { claims: claims.length, configs: configs.length, platformResources: composites.length },
+    checked: {
+      claims: claims.length,
+      sets: sets.length,
+      configs: configs.length,
+      platformResources: composites.length,
+    },
     skipped,
     againstConfig: config !== undefined,
     problems: inOrder(errors),
@@ -57,6 +62,7 @@ function reportOn(paths: string[], configFile: string | undefined): Report {
 function summary({ checked, files, skipped, againstConfig }: Report): string[] {
   const counts = {
     claim: checked.claims,
+    "claim set": checked.sets,
     "platform resource": checked.platformResources,
     configuration: checked.configs,
   };
@@ -64,7 +70,9 @@ function summary({ checked, files, skipped, againstConfig }: Report): string[] {
   return [
     `Valid: ${parts.join(", ")} in ${counted(files, "file")}.`,
     ...(skipped > 0 ? [`Skipped ${counted(skipped, "document")} of other kinds.`] : []),
-    ...(againstConfig || checked.claims === 0 ? [] : ["Add --config ebb.yaml to check spokes and namespaces too."]),
+    ...(againstConfig || checked.claims + checked.sets === 0
+      ? []
+      : ["Add --config ebb.yaml to check spokes and namespaces too."]),
   ];
 }
 

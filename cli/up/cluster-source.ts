@@ -1,8 +1,14 @@
 import { EventEmitter, once } from "node:events";
-import { type CapacityClaim, claimId } from "../../shared/api/claim.ts";
+import {
+  type ClaimOrSet,
+  isSet,
+  objectId,
+  SET_STATUS_CHANGED,
+  setStatusDetailSchema,
+} from "../../shared/api/claim-set.ts";
 import { type Config, findSpoke } from "../../shared/api/config.ts";
-import { STATUS_CHANGED, STATUS_SOURCE, type StatusDetail, statusDetailSchema } from "../../shared/api/status.ts";
-import type { ClaimEvent, ControlPlane } from "../../shared/kubernetes/context.ts";
+import { STATUS_CHANGED, STATUS_SOURCE, statusDetailSchema } from "../../shared/api/status.ts";
+import type { ClaimEvent, ControlPlane, StatusReport } from "../../shared/kubernetes/context.ts";
 import type { Listing } from "../../shared/store/store.ts";
 import type { Endpoint } from "../../sim/live/live-world.ts";
 import type { World } from "../../sim/world.ts";
@@ -10,20 +16,23 @@ import { LocalBridge } from "./local-bridge.ts";
 import type { ClaimSource } from "./up.ts";
 
 /** The simulator's control plane, as the bridge sees one. */
-class SimulatedControlPlane implements ControlPlane {
+export class SimulatedControlPlane implements ControlPlane {
   readonly #world: World;
-  readonly #provide: (claim: CapacityClaim) => Promise<void>;
-  readonly #statuses: StatusDetail[] = [];
+  readonly #provide: (claim: ClaimOrSet) => Promise<void>;
+  readonly #statuses: StatusReport[] = [];
   readonly #arrivals = new EventEmitter();
 
   /** `provide` creates a claim's services before the control plane hears of it. */
-  constructor(world: World, provide: (claim: CapacityClaim) => Promise<void>) {
+  constructor(world: World, provide: (claim: ClaimOrSet) => Promise<void>) {
     this.#world = world;
     this.#provide = provide;
-    world.controlPlane.bus.addRule({ source: [STATUS_SOURCE], "detail-type": [STATUS_CHANGED] }, ({ detail }) => {
-      this.#statuses.push(statusDetailSchema.parse(detail));
-      this.#arrivals.emit("status");
-    });
+    world.controlPlane.bus.addRule(
+      { source: [STATUS_SOURCE], "detail-type": [STATUS_CHANGED, SET_STATUS_CHANGED] },
+      ({ detail }) => {
+        this.#statuses.push(statusDetailSchema.or(setStatusDetailSchema).parse(detail));
+        this.#arrivals.emit("status");
+      },
+    );
   }
 
   async send(events: readonly ClaimEvent[]): Promise<undefined[]> {
@@ -34,7 +43,7 @@ class SimulatedControlPlane implements ControlPlane {
     return events.map(() => undefined);
   }
 
-  async receive(signal: AbortSignal): Promise<StatusDetail[]> {
+  async receive(signal: AbortSignal): Promise<StatusReport[]> {
     if (this.#statuses.length === 0) await once(this.#arrivals, "status", { signal });
     return this.#statuses.splice(0);
   }
@@ -48,8 +57,10 @@ class SimulatedControlPlane implements ControlPlane {
 }
 
 /** A spoke that `ebb.yaml` lacks gets no service, so that the claim's status says so as it would on AWS. */
-function inRegisteredSpokes(claim: CapacityClaim, config: Config | undefined): CapacityClaim {
-  const spokes = claim.spec.spokes.filter(({ name }) => !config || findSpoke(config, name));
+function inRegisteredSpokes(claim: ClaimOrSet, config: Config | undefined): ClaimOrSet {
+  const registered = (name: string): unknown => !config || findSpoke(config, name);
+  if (isSet(claim)) return { ...claim, spec: { ...claim.spec, spokes: claim.spec.spokes.filter(registered) } };
+  const spokes = claim.spec.spokes.filter(({ name }) => registered(name));
   return { ...claim, spec: { ...claim.spec, spokes } };
 }
 
@@ -61,12 +72,12 @@ export async function clusterSource(kubeconfig: string, config: Config | undefin
     expected,
     async follow(live, show, signal) {
       const endpoints = new Map<string, Endpoint[]>();
-      for (const claim of expected) endpoints.set(claimId(claim), await live.provide(claim));
+      for (const claim of expected) endpoints.set(objectId(claim), await live.provide(claim));
       // One at a time, or two claims on one new service would each open a port for it.
       let queue = Promise.resolve();
       const controlPlane = new SimulatedControlPlane(live.world, (claim) => {
         const provide = async (): Promise<void> => {
-          endpoints.set(claimId(claim), await live.provide(inRegisteredSpokes(claim, config)));
+          endpoints.set(objectId(claim), await live.provide(inRegisteredSpokes(claim, config)));
           await show([...endpoints.values()].flat());
         };
         queue = queue.then(provide, provide);

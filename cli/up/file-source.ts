@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Config } from "../../shared/api/config.ts";
-import { loadClaims } from "../../shared/input/claim-file.ts";
+import { loadClaimsAndSets } from "../../shared/input/claim-file.ts";
 import { InputError } from "../../shared/input/input-error.ts";
 import type { ClaimSource } from "./up.ts";
 
@@ -17,7 +17,7 @@ function fileVersion(file: string): string {
 export function fileSource(file: string, config: Config | undefined): ClaimSource {
   let loaded = fileVersion(file);
   return {
-    initial: loadClaims(file, config),
+    initial: loadClaimsAndSets(file, config),
     expected: [],
     async follow(live, show, signal) {
       let seen = loaded;
@@ -29,7 +29,7 @@ export function fileSource(file: string, config: Config | undefined): ClaimSourc
         if (seen === loaded || seen !== before) continue;
         loaded = seen;
         try {
-          await show(await live.setClaims(loadClaims(file, config)));
+          await show(await live.setClaims(loadClaimsAndSets(file, config)));
         } catch (error) {
           if (!(error instanceof InputError)) throw error;
           process.stderr.write(`${error.message}\nThe claims stay as they were.\n`);

@@ -2,13 +2,13 @@ import { hostname } from "node:os";
 import { dirname } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node";
 import * as z from "zod";
-import type { CapacityClaim } from "../../shared/api/claim.ts";
+import type { ClaimOrSet } from "../../shared/api/claim-set.ts";
 import { describeError } from "../../shared/api/errors.ts";
 import { SECOND } from "../../shared/api/time.ts";
 import { InputError, printable, problemsIn } from "../../shared/input/input-error.ts";
 import { readText } from "../../shared/input/text-file.ts";
 import { listClaims, writeFinalizers, writeStatus } from "../../shared/kubernetes/claims-api.ts";
-import { type ClusterClaim, eventFor, FINALIZER, hasFinalizer } from "../../shared/kubernetes/cluster-claim.ts";
+import { type ClusterClaim, eventFor, FINALIZER, hasFinalizer, KINDS } from "../../shared/kubernetes/cluster-claim.ts";
 import type { ControlPlane, Log } from "../../shared/kubernetes/context.ts";
 import { hasCode, KubeApi } from "../../shared/kubernetes/kube-api.ts";
 import { lead } from "../../shared/kubernetes/lead.ts";
@@ -42,7 +42,7 @@ function loadKubeconfig(file: string): KubeConfig {
 }
 
 function remedy(error: unknown): string {
-  if (hasCode(error, 404)) return "the cluster has no CapacityClaim CRD. Apply infra/charts/ebb/templates/crd.yaml.";
+  if (hasCode(error, 404)) return "the cluster lacks a CRD of ebb's. Apply infra/charts/ebb/templates/crd.yaml.";
   if (hasCode(error, 401, 403)) return `the cluster refused this user (${describeError(error)}). Use an administrator.`;
   return `the cluster cannot be reached (${describeError(error)}). Check that it is running.`;
 }
@@ -59,8 +59,8 @@ export class LocalBridge {
   }
 
   /** Checks that the cluster may be used, and returns the valid claims that it has now. */
-  async open(): Promise<CapacityClaim[]> {
-    const [namespace, { claims }] = await Promise.all([this.#namespaceOfRealBridge(), listClaims(this.#caller)]).catch(
+  async open(): Promise<ClaimOrSet[]> {
+    const [namespace, claims] = await Promise.all([this.#namespaceOfRealBridge(), this.#list()]).catch(
       (error: unknown) => {
         throw problemsIn(this.#file, [{ message: remedy(error) }]);
       },
@@ -85,6 +85,10 @@ export class LocalBridge {
     }
   }
 
+  async #list(): Promise<ClusterClaim[]> {
+    return (await Promise.all(KINDS.map((kind) => listClaims(this.#caller, kind)))).flatMap(({ claims }) => claims);
+  }
+
   async #namespaceOfRealBridge(): Promise<string | undefined> {
     const { kube, signal } = this.#caller;
     try {
@@ -102,7 +106,7 @@ export class LocalBridge {
     if (await this.#namespaceOfRealBridge()) return;
     const marked = (claim: ClusterClaim): boolean => hasFinalizer(claim) || Object.keys(claim.status).length > 0;
     for (let round = 0; round < CLEANING_ROUNDS; round++) {
-      const claims = (await listClaims(this.#caller)).claims.filter(marked);
+      const claims = (await this.#list()).filter(marked);
       if (claims.length === 0) return;
       for (const claim of claims) {
         const others = claim.metadata.finalizers.filter((name) => name !== FINALIZER);

@@ -12,7 +12,7 @@ if obj.status ~= nil and obj.status.conditions ~= nil then
   end
 end`;
 
-const CLAIM = `-- The health of a CapacityClaim. One that is asleep on purpose is Ready, and so Healthy.
+const CLAIM = `-- The health of a CapacityClaim or a CapacityClaimSet. One that is asleep on purpose is Ready, and so Healthy.
 ${IF_DELETED}
 
 ${INDEX_CONDITIONS}
@@ -63,6 +63,7 @@ return { status = health.status or "Progressing", message = health.message or ""
 /** Entries for Argo CD's ConfigMap. */
 export const HEALTH_CHECKS = {
   "resource.customizations.health.ebb.dev_CapacityClaim": CLAIM,
+  "resource.customizations.health.ebb.dev_CapacityClaimSet": CLAIM,
   ...Object.fromEntries(KINDS.map(({ kind }) => [`resource.customizations.health.ebb.dev_${kind}`, COMPOSITE])),
   "resource.customizations.health.argoproj.io_Application": APPLICATION,
 };

@@ -2,18 +2,23 @@ import { PutMetricDataCommand } from "@aws-sdk/client-cloudwatch";
 import { PutEventsCommand, type PutEventsResultEntry } from "@aws-sdk/client-eventbridge";
 import { DeleteMessageBatchCommand, type Message, ReceiveMessageCommand } from "@aws-sdk/client-sqs";
 import * as z from "zod";
+import { eventAbout } from "../api/claim-events.ts";
+import { setStatusDetailSchema } from "../api/claim-set.ts";
 import { describeError } from "../api/errors.ts";
-import { CLAIM_CHANGED, CLAIM_DELETED, CLAIM_SOURCE } from "../api/events.ts";
+import { CLAIM_SOURCE } from "../api/events.ts";
 import { HUB_BUS, METRIC_NAMESPACE } from "../api/names.ts";
-import { STATUS_SOURCE, type StatusDetail, statusDetailSchema } from "../api/status.ts";
+import { STATUS_SOURCE, statusDetailSchema } from "../api/status.ts";
 import type { CloudWatch, EventBridge, Sqs } from "../aws/apis.ts";
 import type { Listing, Store } from "../store/store.ts";
-import type { ClaimEvent, ControlPlane, Log } from "./context.ts";
+import type { ClaimEvent, ControlPlane, Log, StatusReport } from "./context.ts";
 
 export const HEARTBEAT_METRIC = "BridgeHeartbeat";
 export const LONG_POLL_SECONDS = 20;
 
-const statusEventSchema = z.object({ source: z.literal(STATUS_SOURCE), detail: statusDetailSchema });
+const statusEventSchema = z.object({
+  source: z.literal(STATUS_SOURCE),
+  detail: z.union([statusDetailSchema, setStatusDetailSchema]),
+});
 
 interface AwsControlPlaneOptions {
   eventBridge: EventBridge;
@@ -37,17 +42,15 @@ export class AwsControlPlane implements ControlPlane {
   }
 
   async send(events: readonly ClaimEvent[], abortSignal: AbortSignal): Promise<(string | undefined)[]> {
-    const Entries = events.map(({ claim, deleted }) => ({
-      EventBusName: HUB_BUS,
-      Source: CLAIM_SOURCE,
-      DetailType: deleted ? CLAIM_DELETED : CLAIM_CHANGED,
-      Detail: JSON.stringify({ claim }),
-    }));
+    const Entries = events.map(({ claim, deleted }) => {
+      const { type, detail } = eventAbout(claim, deleted);
+      return { EventBusName: HUB_BUS, Source: CLAIM_SOURCE, DetailType: type, Detail: JSON.stringify(detail) };
+    });
     const reply = await this.#options.eventBridge.send(new PutEventsCommand({ Entries }), { abortSignal });
     return events.map((_, index) => refusal(reply.Entries?.[index]));
   }
 
-  async receive(abortSignal: AbortSignal): Promise<StatusDetail[]> {
+  async receive(abortSignal: AbortSignal): Promise<StatusReport[]> {
     const { sqs, statusQueueUrl: QueueUrl } = this.#options;
     const poll = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10, WaitTimeSeconds: LONG_POLL_SECONDS });
     const { Messages = [] } = await sqs.send(poll, { abortSignal });
@@ -68,7 +71,7 @@ export class AwsControlPlane implements ControlPlane {
     await this.#options.cloudWatch.send(command, { abortSignal });
   }
 
-  #statusIn({ MessageId, Body = "" }: Message): StatusDetail | undefined {
+  #statusIn({ MessageId, Body = "" }: Message): StatusReport | undefined {
     try {
       return statusEventSchema.parse(JSON.parse(Body)).detail;
     } catch (error) {

@@ -1,19 +1,18 @@
-import type { StatusDetail } from "../api/status.ts";
 import { type WriteResult, writeFinalizers, writeStatus } from "./claims-api.ts";
 import { type ClusterClaim, eventFor, FINALIZER, hasFinalizer, isTerminating } from "./cluster-claim.ts";
-import type { LeaderContext } from "./context.ts";
+import type { LeaderContext, StatusReport } from "./context.ts";
 import { postEvent, transitions } from "./events.ts";
 import { nextStatus } from "./next-status.ts";
 import type { Outbox } from "./outbox.ts";
 
 /** A status from the queue. One without a time was derived from the state table by the comparison. */
-export type Report = Pick<StatusDetail, "status" | "released"> & { at: string | undefined };
+export type Report = Pick<StatusReport, "status" | "released"> & { at: string | undefined };
 
 function versionOf(claim: ClusterClaim, gone: boolean): string {
   return gone || isTerminating(claim) ? "deleted" : String(claim.metadata.generation);
 }
 
-/** Keeps one claim and the control plane in step. Each write comes back through the watch and triggers the next. */
+/** Keeps one claim or set, and the control plane in step. Each write comes back through the watch and triggers the next. */
 export class ClaimSync {
   claim: ClusterClaim;
   /** The claim is no longer in the cluster. */

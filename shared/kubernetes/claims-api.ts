@@ -6,9 +6,10 @@ import type { LeaderContext } from "./context.ts";
 import { failureSchema, hasCode, KubeError } from "./kube-api.ts";
 
 type Caller = Pick<LeaderContext, "kube" | "signal">;
-type Name = Pick<ClusterClaim["metadata"], "name" | "namespace">;
+type Kind = ClusterClaim["kind"];
+type Named = { kind: Kind; metadata: Pick<ClusterClaim["metadata"], "name" | "namespace"> };
 
-const ALL_CLAIMS = `/apis/${API_VERSION}/capacityclaims`;
+const PLURALS: Record<Kind, string> = { CapacityClaim: "capacityclaims", CapacityClaimSet: "capacityclaimsets" };
 const PAGE_SIZE = "250";
 
 const versionedSchema = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
@@ -26,19 +27,25 @@ interface WatchEvent {
   change?: { claim: ClusterClaim; gone: boolean };
 }
 
-function pathOf({ namespace, name }: Name): string {
-  return `/apis/${API_VERSION}/namespaces/${namespace}/capacityclaims/${name}`;
+function pathOfAll(kind: Kind): string {
+  return `/apis/${API_VERSION}/${PLURALS[kind]}`;
 }
 
-/** Returns every claim as of one moment, or throws. It never returns a partial list. */
-export async function listClaims({
-  kube,
-  signal,
-}: Caller): Promise<{ claims: ClusterClaim[]; resourceVersion: string }> {
+function pathOf({ kind, metadata: { namespace, name } }: Named): string {
+  return `/apis/${API_VERSION}/namespaces/${namespace}/${PLURALS[kind]}/${name}`;
+}
+
+/** Returns every object of the kind as of one moment, or throws. It never returns a partial list. */
+export async function listClaims(
+  { kube, signal }: Caller,
+  kind: Kind,
+): Promise<{ claims: ClusterClaim[]; resourceVersion: string }> {
   const claims: ClusterClaim[] = [];
   for (let next = ""; ; ) {
     const query = { limit: PAGE_SIZE, continue: next };
-    const { items, metadata } = pageSchema.parse(await kube.call({ verb: "get", path: ALL_CLAIMS, query }, signal));
+    const { items, metadata } = pageSchema.parse(
+      await kube.call({ verb: "get", path: pathOfAll(kind), query }, signal),
+    );
     claims.push(...items.map(clusterClaim));
     if (!metadata.continue) return { claims, resourceVersion: metadata.resourceVersion };
     next = metadata.continue;
@@ -47,10 +54,11 @@ export async function listClaims({
 
 export function watchClaims(
   { kube, timing, signal }: LeaderContext,
+  kind: Kind,
   from: string,
   onEvent: (event: WatchEvent) => void,
 ): Promise<void> {
-  return kube.watch(ALL_CLAIMS, from, timing.watchMs, signal, (json) => {
+  return kube.watch(pathOfAll(kind), from, timing.watchMs, signal, (json) => {
     const { type, object } = watchEventSchema.parse(json);
     if (type === "ERROR") throw new KubeError(failureSchema.parse(object));
     const change = type === "BOOKMARK" ? undefined : { claim: clusterClaim(object), gone: type === "DELETED" };
@@ -58,8 +66,8 @@ export function watchClaims(
   });
 }
 
-export async function findClaim({ kube, signal }: Caller, name: Name): Promise<ClusterClaim | undefined> {
-  const json = await kube.find(pathOf(name), signal);
+export async function findClaim({ kube, signal }: Caller, named: Named): Promise<ClusterClaim | undefined> {
+  const json = await kube.find(pathOf(named), signal);
   return json === undefined ? undefined : clusterClaim(json);
 }
 
@@ -85,16 +93,16 @@ async function patch(
 
 export function writeFinalizers(
   caller: Caller,
-  { metadata }: ClusterClaim,
+  { kind, metadata }: ClusterClaim,
   finalizers: string[],
 ): Promise<WriteResult> {
   const body = { metadata: { resourceVersion: metadata.resourceVersion, finalizers } };
-  return patch(caller, pathOf(metadata), body);
+  return patch(caller, pathOf({ kind, metadata }), body);
 }
 
 export function writeStatus(
   caller: Caller,
-  { metadata, status }: ClusterClaim,
+  { kind, metadata, status }: ClusterClaim,
   next: ClusterStatus,
 ): Promise<WriteResult> {
   // A merge patch keeps the fields that it does not mention, so those that have gone are set to null.
@@ -103,5 +111,5 @@ export function writeStatus(
     next[field as keyof ClusterStatus] ?? null,
   ]);
   const body = { metadata: { resourceVersion: metadata.resourceVersion }, status: Object.fromEntries(fields) };
-  return patch(caller, `${pathOf(metadata)}/status`, body);
+  return patch(caller, `${pathOf({ kind, metadata })}/status`, body);
 }

@@ -1,13 +1,18 @@
 import * as z from "zod";
-import { API_VERSION, type CapacityClaim } from "../api/claim.ts";
-import { clusterStatusSchema } from "../api/cluster-status.ts";
+import { API_VERSION } from "../api/claim.ts";
+import type { ClaimOrSet } from "../api/claim-set.ts";
+import { clusterSetStatusSchema, clusterStatusSchema } from "../api/cluster-status.ts";
 import { claimSchema } from "../claim/schema.ts";
+import { claimSetSchema } from "../claim/set-schema.ts";
 import { check } from "../input/schema-messages.ts";
 import type { ClaimEvent } from "./context.ts";
 
 export const FINALIZER = "ebb.dev/restore-services";
 
+export const KINDS = ["CapacityClaim", "CapacityClaimSet"] as const;
+
 const objectSchema = z.object({
+  kind: z.enum(KINDS),
   metadata: z.object({
     name: z.string(),
     namespace: z.string(),
@@ -20,38 +25,43 @@ const objectSchema = z.object({
   }),
   // Nothing that a claim's author writes may fail here, or one claim would stop the watch for all.
   spec: z.record(z.string(), z.unknown()).catch({}),
-  status: clusterStatusSchema.catch({}),
+  status: clusterStatusSchema.extend(clusterSetStatusSchema.shape).catch({}),
 });
 
 type ClaimObject = z.output<typeof objectSchema>;
 
-export interface ClusterClaim extends Pick<ClaimObject, "metadata" | "status"> {
+/** A claim or a set. The bridge treats both alike. */
+export interface ClusterClaim extends Pick<ClaimObject, "kind" | "metadata" | "status"> {
   /** What can be sent to the control plane: the claim itself or, if it is invalid, a copy that serves only to delete it. */
-  sendable: CapacityClaim | undefined;
+  sendable: ClaimOrSet | undefined;
   /** Why the schema refuses a claim that the API server accepted. */
   problem: string | undefined;
 }
 
-function parseClaim({ metadata, spec }: Omit<ClaimObject, "status">): ReturnType<typeof check<CapacityClaim>> {
-  return check(claimSchema, { apiVersion: API_VERSION, kind: "CapacityClaim", metadata, spec });
+function parseClaim({ kind, metadata, spec }: Omit<ClaimObject, "status">): ReturnType<typeof check<ClaimOrSet>> {
+  const schema = kind === "CapacityClaim" ? claimSchema : claimSetSchema;
+  return check<ClaimOrSet>(schema, { apiVersion: API_VERSION, kind, metadata, spec });
 }
 
 const bareSpokesSchema = z.array(z.object({ name: z.string(), cluster: z.string(), service: z.string() }));
 
 /** An earlier generation may have put services to sleep, and the event that wakes them must have a valid spec. */
-function deletionOnlyClaim({ metadata, spec }: ClaimObject): CapacityClaim | undefined {
-  const spokes = bareSpokesSchema.safeParse(spec.spokes).data;
-  const parsed = parseClaim({ metadata, spec: { mode: "Paused", spokes } });
+function deletionOnlyClaim({ kind, metadata, spec }: ClaimObject): ClaimOrSet | undefined {
+  const bare =
+    kind === "CapacityClaim"
+      ? { mode: "Paused", spokes: bareSpokesSchema.safeParse(spec.spokes).data }
+      : { ...spec, template: { mode: "Paused" } };
+  const parsed = parseClaim({ kind, metadata, spec: bare });
   return "value" in parsed ? parsed.value : undefined;
 }
 
 export function clusterClaim(json: unknown): ClusterClaim {
   const object = objectSchema.parse(json);
-  const { metadata, status } = object;
+  const { kind, metadata, status } = object;
   const parsed = parseClaim(object);
-  if ("value" in parsed) return { metadata, status, sendable: parsed.value, problem: undefined };
+  if ("value" in parsed) return { kind, metadata, status, sendable: parsed.value, problem: undefined };
   const sentences = parsed.problems.slice(0, 3).map(({ path, message }) => `${z.core.toDotPath(path)}: ${message}`);
-  return { metadata, status, sendable: deletionOnlyClaim(object), problem: sentences.join(" ") };
+  return { kind, metadata, status, sendable: deletionOnlyClaim(object), problem: sentences.join(" ") };
 }
 
 export function isTerminating({ metadata }: ClusterClaim): boolean {

@@ -1,17 +1,23 @@
-import { type CapacityClaim, claimId } from "../api/claim.ts";
-import type { ClaimSet } from "./claim-set.ts";
+import { type ClaimOrSet, isSet, objectId } from "../api/claim-set.ts";
 import { findClaim } from "./claims-api.ts";
 import type { ClusterClaim } from "./cluster-claim.ts";
 import type { ClaimEvent, LeaderContext } from "./context.ts";
 import { type Difference, differences, fingerprint } from "./differences.ts";
 import type { KnownClaims } from "./known-claims.ts";
 import type { Outbox } from "./outbox.ts";
+import type { SyncQueue } from "./sync-queue.ts";
 import { sleep } from "./timing.ts";
 
 interface ComparisonParts {
-  claims: ClaimSet;
+  claims: SyncQueue;
   known: KnownClaims;
   outbox: Outbox;
+}
+
+function paused(claim: ClaimOrSet): ClaimOrSet {
+  return isSet(claim)
+    ? { ...claim, spec: { ...claim.spec, template: { ...claim.spec.template, mode: "Paused" } } }
+    : { ...claim, spec: { ...claim.spec, mode: "Paused" } };
 }
 
 /** Repairs what events missed, by comparing every claim with the state table. */
@@ -63,7 +69,7 @@ export class Comparison {
     const missing = lasting.filter((each) => each.kind === "Undelivered" || each.kind === "Overruled");
     const again = missing
       .filter((each) => this.#sentLastTime.has(fingerprint(each)))
-      .map(({ claim }) => claimId(claim));
+      .map(({ claim }) => objectId(claim));
     this.#sentLastTime = new Set(missing.map(fingerprint));
     if (again.length === 0) {
       health.pass("delivery");
@@ -77,7 +83,7 @@ export class Comparison {
   }
 
   #reportForeign(lasting: Difference[]): void {
-    const foreign = lasting.filter((each) => each.kind === "Foreign").map(({ recorded }) => claimId(recorded));
+    const foreign = lasting.filter((each) => each.kind === "Foreign").map(({ recorded }) => objectId(recorded));
     this.#leader.metrics.foreignRecords.set(foreign.length);
     if (foreign.length === 0) return;
     this.#leader.log.warn(
@@ -106,26 +112,25 @@ export class Comparison {
       case "Overruled":
         if (!(await this.#overwriteRecord(difference.claim, difference.event))) return;
     }
-    const claim = claimId("claim" in difference ? difference.claim : difference.recorded);
+    const claim = objectId("claim" in difference ? difference.claim : difference.recorded);
     this.#leader.metrics.repairs.inc({ kind: difference.kind });
     this.#leader.log.info("Repairing a difference.", { claim, kind: difference.kind });
   }
 
   // The next two change what the control plane does to a service, so each asks the API server itself first.
 
-  async #release(recorded: CapacityClaim): Promise<boolean> {
-    const found = await findClaim(this.#leader, recorded.metadata);
+  async #release(recorded: ClaimOrSet): Promise<boolean> {
+    const found = await findClaim(this.#leader, recorded);
     if (found?.metadata.uid === recorded.metadata.uid) return false;
     await this.#parts.outbox.send({ claim: recorded, deleted: true });
     return true;
   }
 
   /** Sends the claim without its uid. The control plane orders such a claim by time alone, so it replaces any record. */
-  async #overwriteRecord({ metadata }: ClusterClaim, { claim, deleted }: ClaimEvent): Promise<boolean> {
-    const found = await findClaim(this.#leader, metadata);
+  async #overwriteRecord({ kind, metadata }: ClusterClaim, { claim, deleted }: ClaimEvent): Promise<boolean> {
+    const found = await findClaim(this.#leader, { kind, metadata });
     if (found?.metadata.uid !== metadata.uid || found.metadata.generation !== metadata.generation) return false;
-    const spec = deleted ? { ...claim.spec, mode: "Paused" as const } : claim.spec;
-    const anonymous = { ...claim, spec, metadata: { ...claim.metadata, uid: undefined } };
+    const anonymous = { ...(deleted ? paused(claim) : claim), metadata: { ...claim.metadata, uid: undefined } };
     await this.#parts.outbox.send({ claim: anonymous, deleted: false });
     return true;
   }

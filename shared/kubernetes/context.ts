@@ -1,4 +1,4 @@
-import type { CapacityClaim } from "../api/claim.ts";
+import type { ClaimOrSet, SetStatusDetail } from "../api/claim-set.ts";
 import type { StatusDetail } from "../api/status.ts";
 import type { Telemetry } from "../api/telemetry.ts";
 import type { Listing } from "../store/store.ts";
@@ -10,16 +10,18 @@ import type { Timing } from "./timing.ts";
 export type Log = Pick<Telemetry, "info" | "warn">;
 
 export interface ClaimEvent {
-  claim: CapacityClaim;
+  claim: ClaimOrSet;
   deleted: boolean;
 }
+
+export type StatusReport = StatusDetail | SetStatusDetail;
 
 /** What the bridge needs from the control plane, which runs on AWS or in the simulator. */
 export interface ControlPlane {
   /** Sends up to ten events. Returns, for each in order, why it was refused, or undefined if it was accepted. */
   send(events: readonly ClaimEvent[], signal: AbortSignal): Promise<(string | undefined)[]>;
   /** Waits for statuses and removes them from the queue. If one is then lost, the comparison repairs it. */
-  receive(signal: AbortSignal): Promise<StatusDetail[]>;
+  receive(signal: AbortSignal): Promise<StatusReport[]>;
   list(): Promise<Listing>;
   heartbeat(signal: AbortSignal): Promise<void>;
 }

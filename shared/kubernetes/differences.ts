@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { type CapacityClaim, claimId } from "../api/claim.ts";
+import { claimId } from "../api/claim.ts";
+import { type ClaimOrSet, objectId } from "../api/claim-set.ts";
 import { digest } from "../api/names.ts";
-import type { ClaimRecord } from "../api/state.ts";
-import { statusDetail } from "../controllers/claim/status.ts";
 import { type Listing, recordKeys } from "../store/store.ts";
 import type { Report } from "./claim-sync.ts";
 import { type ClusterClaim, eventFor, hasFinalizer, isTerminating } from "./cluster-claim.ts";
 import type { ClaimEvent } from "./context.ts";
 import { nextStatus } from "./next-status.ts";
+import { type Recorded, recordedIn } from "./records.ts";
 
 export type Difference =
   /** The control plane does not have the current version of the claim. */
@@ -16,19 +16,19 @@ export type Difference =
   | { kind: "Overruled"; claim: ClusterClaim; event: ClaimEvent }
   | { kind: "StatusBehind"; claim: ClusterClaim; report: Report }
   /** The claim was this cluster's and is gone, but its record is live. */
-  | { kind: "Orphaned"; recorded: CapacityClaim }
+  | { kind: "Orphaned"; recorded: ClaimOrSet }
   /** A live record of a claim that this cluster never had. */
-  | { kind: "Foreign"; recorded: CapacityClaim }
+  | { kind: "Foreign"; recorded: ClaimOrSet }
   /** A known uid that neither the cluster nor the control plane has any more. */
   | { kind: "Forgotten"; uid: string };
 
-function createdAt({ metadata }: CapacityClaim): number {
+function createdAt({ metadata }: ClaimOrSet): number {
   return Date.parse(metadata.creationTimestamp ?? "");
 }
 
 function deliveryState(
   { claim, deleted }: ClaimEvent,
-  record: ClaimRecord | undefined,
+  record: Recorded | undefined,
 ): "Current" | "Undelivered" | "Overruled" {
   if (record?.claim.metadata.uid === undefined) return "Undelivered";
   const [own, held] = [claim.metadata, record.claim.metadata];
@@ -41,21 +41,22 @@ function deliveryState(
     : "Overruled";
 }
 
-function ofClaim(claim: ClusterClaim, record: ClaimRecord | undefined, now: number): Difference | undefined {
+function ofClaim(claim: ClusterClaim, record: Recorded | undefined, now: number): Difference | undefined {
   // The claim has been released, and waits for another controller's finalizer.
   if (isTerminating(claim) && !hasFinalizer(claim) && record?.deleted) return undefined;
   const event = eventFor(claim);
   const kind = event && deliveryState(event, record);
   if (kind === "Undelivered") return { kind, claim };
   if (event && kind === "Overruled") return { kind, claim, event };
-  if (record?.claim.metadata.uid !== claim.metadata.uid) return undefined;
-  const { status, released } = statusDetail(record, now);
+  const report = record?.claim.metadata.uid === claim.metadata.uid ? record.report(now) : undefined;
+  if (!report) return undefined;
+  const { status, released } = report;
   const behind = (released && isTerminating(claim)) || nextStatus(claim, status, now) !== undefined;
   return behind ? { kind: "StatusBehind", claim, report: { status, released, at: undefined } } : undefined;
 }
 
 function ofRecord(
-  { claim: recorded }: ClaimRecord,
+  { claim: recorded }: Recorded,
   sameName: ClusterClaim | undefined,
   known: ReadonlySet<string>,
 ): Difference | undefined {
@@ -65,23 +66,27 @@ function ofRecord(
   return { kind: uid !== undefined && known.has(uid) ? "Orphaned" : "Foreign", recorded };
 }
 
+function recordKeyOf(claim: ClusterClaim): string {
+  return (claim.kind === "CapacityClaim" ? recordKeys.claim : recordKeys.set)(claimId(claim));
+}
+
 export function differences(
   claims: ClusterClaim[],
   listing: Listing,
   known: ReadonlySet<string>,
   now: number,
 ): Difference[] {
-  const records = listing.records.filter((record) => record.kind === "claim");
-  const live = records.filter((record) => !record.deleted);
-  const recordsById = new Map(records.map((record) => [claimId(record.claim), record]));
-  const claimsById = new Map(claims.map((claim) => [claimId(claim), claim]));
-  const readable = claims.filter((claim) => !(recordKeys.claim(claimId(claim)) in listing.unreadable));
+  const records = recordedIn(listing.records);
+  const live = records.filter((record) => !record.deleted && !record.ofSet);
+  const recordsById = new Map(records.map((record) => [objectId(record.claim), record]));
+  const claimsById = new Map(claims.map((claim) => [objectId(claim), claim]));
+  const readable = claims.filter((claim) => !(recordKeyOf(claim) in listing.unreadable));
   const inUse = new Set([...claims, ...live.map(({ claim }) => claim)].map(({ metadata }) => metadata.uid));
   // An empty table may be the wrong table, and an unreadable record could belong to any uid.
   const complete = records.length > 0 && Object.keys(listing.unreadable).length === 0;
   const found = [
-    ...readable.flatMap((claim) => ofClaim(claim, recordsById.get(claimId(claim)), now) ?? []),
-    ...live.flatMap((record) => ofRecord(record, claimsById.get(claimId(record.claim)), known) ?? []),
+    ...readable.flatMap((claim) => ofClaim(claim, recordsById.get(objectId(claim)), now) ?? []),
+    ...live.flatMap((record) => ofRecord(record, claimsById.get(objectId(record.claim)), known) ?? []),
     ...[...known].filter((uid) => complete && !inUse.has(uid)).map((uid) => ({ kind: "Forgotten" as const, uid })),
   ];
   // A passive hub's records have not been updated since it stepped down.

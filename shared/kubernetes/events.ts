@@ -1,11 +1,12 @@
-import { API_VERSION, claimId } from "../api/claim.ts";
+import { API_VERSION } from "../api/claim.ts";
+import { objectId } from "../api/claim-set.ts";
 import type { ClusterStatus } from "../api/cluster-status.ts";
 import { describeError } from "../api/errors.ts";
 import type { ClusterClaim } from "./cluster-claim.ts";
 import type { LeaderContext } from "./context.ts";
 import { microTimeNow } from "./kube-api.ts";
 
-/** A Kubernetes Event on a claim. */
+/** A Kubernetes Event on a claim or a set. */
 interface KubeEvent {
   type: "Normal" | "Warning";
   reason: string;
@@ -25,7 +26,9 @@ function phaseChanges(before: ClusterStatus, after: ClusterStatus): KubeEvent[] 
 
 function readinessChanges(before: ClusterStatus, after: ClusterStatus): KubeEvent[] {
   const [was, ready] = [before, after].map(({ conditions }) => conditions?.find(({ type }) => type === "Ready"));
-  if (!ready || ready.reason === (was?.reason ?? "AsClaimed")) return [];
+  // A set is neither for a moment after each edit.
+  if (!ready || ready.status === "Unknown") return [];
+  if (ready.reason === (was && was.status !== "Unknown" ? was.reason : "AsClaimed")) return [];
   return [{ type: ready.status === "True" ? "Normal" : "Warning", reason: ready.reason, message: ready.message }];
 }
 
@@ -43,7 +46,7 @@ export async function postEvent(
   const { name, namespace, uid } = claim.metadata;
   const body = {
     metadata: { generateName: `${name}-` },
-    regarding: { apiVersion: API_VERSION, kind: "CapacityClaim", name, namespace, uid },
+    regarding: { apiVersion: API_VERSION, kind: claim.kind, name, namespace, uid },
     eventTime: microTimeNow(),
     reportingController: "ebb.dev/bridge",
     reportingInstance: leader.identity.slice(0, 128),
@@ -57,6 +60,6 @@ export async function postEvent(
     await leader.kube.call({ verb: "create", path, body }, leader.signal);
   } catch (error) {
     if (!leader.signal.aborted)
-      leader.log.warn("An Event was not recorded.", { claim: claimId(claim), reason, error: describeError(error) });
+      leader.log.warn("An Event was not recorded.", { claim: objectId(claim), reason, error: describeError(error) });
   }
 }

@@ -1,11 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { SECOND } from "../api/time.ts";
-import { ClaimSet } from "./claim-set.ts";
 import { ClaimWatch } from "./claim-watch.ts";
+import { KINDS } from "./cluster-claim.ts";
 import { Comparison } from "./comparison.ts";
 import type { Bridge, LeaderContext } from "./context.ts";
 import { KnownClaims } from "./known-claims.ts";
 import { Outbox } from "./outbox.ts";
+import { SyncQueue } from "./sync-queue.ts";
 import { repeat, retry, TASKS, TaskHealth } from "./tasks.ts";
 import { sleep } from "./timing.ts";
 
@@ -13,14 +14,14 @@ const STATUS_READERS = 4;
 // This is well above one long poll and the SDK's retries of it.
 const QUEUE_SILENCE_MS = 90 * SECOND;
 
-function readStatuses(leader: LeaderContext, claims: ClaimSet): Promise<void> {
+function readStatuses(leader: LeaderContext, claims: SyncQueue): Promise<void> {
   return repeat(leader, "statuses", async () => {
     for (const detail of await leader.controlPlane.receive(leader.signal)) claims.receive(detail);
     leader.health.pass("statuses", QUEUE_SILENCE_MS);
   });
 }
 
-function saveKnownClaims(leader: LeaderContext, claims: ClaimSet, known: KnownClaims): Promise<void> {
+function saveKnownClaims(leader: LeaderContext, claims: SyncQueue, known: KnownClaims): Promise<void> {
   return repeat(leader, "ledger", async () => {
     for (const { metadata } of claims.all()) known.uids.add(metadata.uid);
     await known.save();
@@ -58,15 +59,15 @@ export async function lead(bridge: Bridge, signal: AbortSignal, namespace?: stri
   setMaxListeners(0, signal);
   const leader = { ...bridge, signal, health: new TaskHealth() };
   const outbox = new Outbox(leader);
-  const claims = new ClaimSet(leader, outbox);
-  const watch = new ClaimWatch(leader, claims);
+  const claims = new SyncQueue(leader, outbox);
+  const watches = KINDS.map((kind) => new ClaimWatch(leader, claims, kind));
   const known = new KnownClaims(leader, namespace);
   const heartbeats = sendHeartbeats(leader);
   // Before the first list, every status would be for an unknown claim, and every record would seem to have no claim.
-  await retry(leader, "watch", () => watch.list());
+  await Promise.all(watches.map((watch) => retry(leader, watch.task, () => watch.list())));
   await Promise.all([
     heartbeats,
-    repeat(leader, "watch", () => watch.watch()),
+    ...watches.map((watch) => repeat(leader, watch.task, () => watch.watch())),
     saveKnownClaims(leader, claims, known),
     keepComparing(leader, new Comparison(leader, { claims, known, outbox })),
     ...Array.from({ length: STATUS_READERS }, () => readStatuses(leader, claims)),

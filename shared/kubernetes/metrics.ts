@@ -4,7 +4,7 @@ export class BridgeMetrics {
   readonly registry = new Registry();
   readonly leader = this.#gauge("leader", "1 while this replica leads.");
   readonly taskOk = this.#gauge("duty_ok", "1 while this task of the leader is healthy.", "duty");
-  readonly claims = this.#gauge("claims", "Claims in the cluster, as the leader knows them.");
+  readonly claims = this.#gauge("claims", "Claims and sets in the cluster, as the leader knows them.");
   readonly backlog = this.#gauge("backlog", "Claims that are being synced or waiting to be.");
   readonly foreignRecords = this.#gauge("foreign_records", "Live records of claims that this cluster never had.");
   readonly events = this.#counter("events_total", "Claim events that the bus took.", "type");

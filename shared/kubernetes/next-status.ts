@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ClusterCondition, ClusterStatus } from "../api/cluster-status.ts";
-import type { ClaimStatus } from "../api/status.ts";
 import { isoTime } from "../api/time.ts";
 import { type ClusterClaim, isTerminating } from "./cluster-claim.ts";
+import type { StatusReport } from "./context.ts";
 
 type Condition = Omit<ClusterCondition, "lastTransitionTime">;
 type Draft = Omit<ClusterStatus, "conditions"> & { conditions?: Condition[] };
 
 function withInvalidSpec(status: Draft, problem: string, observedGeneration: number): Draft {
-  const meanwhile = status.spokes ? " The last valid spec stays in force." : "";
+  const meanwhile = status.awake ? " The last valid spec stays in force." : "";
   const message = problem + meanwhile;
   const ready: Condition = { type: "Ready", status: "False", reason: "InvalidSpec", message, observedGeneration };
   const others = status.conditions?.filter(({ type }) => type !== "Ready") ?? [];
@@ -23,7 +23,7 @@ function withTransitionTime(condition: Condition, held: ClusterStatus, now: numb
 /** The status to write to the claim, given any new one from the control plane. Undefined if nothing would change. */
 export function nextStatus(
   claim: ClusterClaim,
-  reported: ClaimStatus | undefined,
+  reported: StatusReport["status"] | undefined,
   now: number,
 ): ClusterStatus | undefined {
   const { reportedAt: _reportedAt, ...held } = claim.status;

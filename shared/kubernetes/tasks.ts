@@ -3,7 +3,7 @@ import type { LeaderContext } from "./context.ts";
 import { retryDelay, sleep } from "./timing.ts";
 
 /** These are the values of the metrics' `duty` label. "ledger" is the task that saves the known claims. */
-export const TASKS = ["watch", "statuses", "sync", "comparison", "delivery", "ledger"] as const;
+export const TASKS = ["watch", "setWatch", "statuses", "sync", "comparison", "delivery", "ledger"] as const;
 type Task = (typeof TASKS)[number];
 
 /** Which of the leader's tasks are working. A success can expire, so that a task that hangs counts as failing. */

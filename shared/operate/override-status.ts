@@ -1,5 +1,5 @@
 import { claimId } from "../api/claim.ts";
-import { inScope, overrideFor, type Scope, sameOverride } from "../api/override.ts";
+import { overrideFor, sameOverride } from "../api/override.ts";
 import type { Why } from "../api/reasons.ts";
 import type { Phase } from "../api/state.ts";
 import { SECOND } from "../api/time.ts";
@@ -7,6 +7,7 @@ import { currentSleep, shownPhase } from "../cycle/phases.ts";
 import { readOverrides } from "../store/overrides.ts";
 import type { Installation } from "./installation.ts";
 import { readFleetRecords } from "./records.ts";
+import { type Selection, selects } from "./selection.ts";
 
 const POLL_ONE_MS = 2 * SECOND;
 // Each poll of more than one claim reads the whole table.
@@ -23,7 +24,7 @@ export interface ServiceOverrideStatus extends Why {
   done: boolean;
 }
 
-interface Goal extends Scope {
+interface Goal extends Selection {
   /** Waits for the services to be awake even if the override expires first. */
   awake: boolean;
 }
@@ -44,7 +45,7 @@ async function readProgress({ store, clock }: Installation, goal: Goal): Promise
   const services = claims.flatMap((record) => {
     const claim = claimId(record.claim);
     return record.spokes
-      .filter(({ name }) => inScope(goal, claim, name))
+      .filter(({ name }) => selects(goal, claim, name))
       .map((state): ServiceOverrideStatus => {
         const { name: spoke, override, why } = state;
         const acknowledged = sameOverride(override, overrideFor(overrides, claim, spoke, clock.now()));

@@ -1,17 +1,19 @@
-import { claimId, type Mode } from "../api/claim.ts";
+import { claimId, environmentId, type Mode } from "../api/claim.ts";
+import type { SetStatus } from "../api/claim-set.ts";
 import { inForce, type Override, overrideFor, sameOverride } from "../api/override.ts";
 import type { Why } from "../api/reasons.ts";
-import type { ClaimRecord, DatabaseRecord } from "../api/state.ts";
+import type { ClaimRecord, DatabaseRecord, SetRecord } from "../api/state.ts";
 import type { Condition, SpokeStatus } from "../api/status.ts";
 import { isoTime, MINUTE } from "../api/time.ts";
 import { claimStatus } from "../controllers/claim/status.ts";
+import { isSetReleased } from "../controllers/set/status.ts";
 import { dryRunOf } from "../cycle/phases.ts";
 import { type DatabaseStatus, databaseStatuses } from "./databases.ts";
 import type { Installation } from "./installation.ts";
 import { type Next, whatComesNext } from "./next.ts";
 import { readFleetRecords } from "./records.ts";
 import type { Selection } from "./selection.ts";
-import { selects } from "./selection.ts";
+import { selects, setOf } from "./selection.ts";
 
 // The sweep runs each minute, so a pass this late means that the control plane is not doing its work.
 const STALE_MS = 5 * MINUTE;
@@ -22,6 +24,9 @@ export interface ServiceStatus extends SpokeStatus {
 
 export interface ClaimSummary {
   claim: string;
+  /** The set that keeps it, and its environment, each as `namespace/name`. */
+  set?: string;
+  environment?: string;
   mode: Mode;
   /** Deleted, with services that ebb has yet to restore. */
   deleting: boolean;
@@ -33,6 +38,13 @@ export interface ClaimSummary {
   databases?: DatabaseStatus[];
 }
 
+/** It has the rest of its status once the control plane has searched its spokes. */
+interface SetSummary extends Partial<SetStatus> {
+  set: string;
+  mode: Mode;
+  deleting: boolean;
+}
+
 export type OverrideStatus = Omit<Override, "at" | "until"> & { at: string; until?: string };
 
 /** The shape of `ebb status --json`. */
@@ -40,6 +52,7 @@ export interface FleetStatus {
   simulated: boolean;
   at: string;
   claims: ClaimSummary[];
+  sets: SetSummary[];
   /** Those in force. */
   overrides: OverrideStatus[];
   /** While this lasts, no service starts to sleep. */
@@ -63,6 +76,8 @@ function claimSummary(
   const { requeueAt } = record.schedule;
   return {
     claim,
+    set: setOf(record),
+    environment: environmentId(record.claim),
     mode: record.claim.spec.mode,
     deleting: record.deleted,
     staleSince: now > requeueAt + STALE_MS ? isoTime(requeueAt) : undefined,
@@ -77,9 +92,24 @@ function claimSummary(
   };
 }
 
+function setSummaries(sets: readonly SetRecord[], { group, spoke, namespace }: Selection): SetSummary[] {
+  return sets
+    .filter((record) => !isSetReleased(record))
+    .filter(({ set }) => !group || (group.kind === "set" && group.id === claimId(set)))
+    .filter(({ set }) => (namespace ?? set.metadata.namespace) === set.metadata.namespace)
+    .filter(({ set }) => spoke === undefined || set.spec.spokes.includes(spoke))
+    .map(({ set, deleted, status }) => ({
+      set: claimId(set),
+      mode: set.spec.template.mode,
+      deleting: deleted,
+      ...status,
+    }))
+    .sort((one, other) => (one.set < other.set ? -1 : 1));
+}
+
 /** What is awake where, since when, why, and what comes next. It reads only the state table. */
 export async function fleetStatus(installation: Installation, selection: Selection = {}): Promise<FleetStatus> {
-  const { claims, databases, overrides, stop, unreadable } = await readFleetRecords(
+  const { claims, sets, databases, overrides, stop, unreadable } = await readFleetRecords(
     installation.store,
     selection.claim,
   );
@@ -96,6 +126,7 @@ export async function fleetStatus(installation: Installation, selection: Selecti
       .map((record) => claimSummary(record, overrides, local, now))
       .map((each) => ({ ...each, spokes: each.spokes.filter(({ name }) => selects(selection, each.claim, name)) }))
       .filter(({ spokes }) => spokes.length > 0),
+    sets: setSummaries(sets, selection),
     overrides: overrides.filter((each) => inForce(each, now) && concerns(each)).map(overrideStatus),
     sleepingStopped:
       stop && now < stop.until ? { ...stop.why, since: isoTime(stop.since), until: isoTime(stop.until) } : undefined,

@@ -92,7 +92,7 @@ function roles(kinds: Kind[]): KubeObject[] {
   const pluralsFor = (audience: Kind["audience"]): string[] =>
     kinds.filter((each) => each.audience === audience).map(({ plural }) => plural);
   const tenant = clusterRole("ebb-tenant", {}, pluralsFor("developer"), WRITE);
-  const readClaims = { apiGroups: [GROUP], resources: ["capacityclaims"], verbs: READ };
+  const readClaims = { apiGroups: [GROUP], resources: ["capacityclaims", "capacityclaimsets"], verbs: READ };
   return [
     { ...tenant, rules: [tenant.rules, readClaims].flat() },
     clusterRole("ebb-platform", {}, [...pluralsFor("developer"), ...pluralsFor("platform")], WRITE),

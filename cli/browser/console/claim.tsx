@@ -6,7 +6,7 @@ import { ClaimCharts } from "../chart/claim-charts.tsx";
 import { type Columns, Table } from "../table.tsx";
 import { Databases } from "./databases.tsx";
 import { settings, useLive } from "./live.ts";
-import { Heading, Loading, RangeToggle } from "./parts.tsx";
+import { Groups, Heading, Loading, RangeToggle } from "./parts.tsx";
 import { type Route, rangeOf } from "./route.ts";
 import { Saved } from "./savings.tsx";
 import { Notices, serviceColumns, troubleOf } from "./services.tsx";
@@ -42,7 +42,11 @@ export function Claim({ claim, route }: { claim: string; route: Route }): VNode 
   const summary = status?.claims[0];
   const range = rangeOf(route, "24h");
   const trouble = summary && troubleOf(summary);
-  const mode = summary && <span class="badge">{summary.deleting ? "Deleting" : summary.mode}</span>;
+  const mode = summary && (
+    <>
+      <span class="badge">{summary.deleting ? "Deleting" : summary.mode}</span> <Groups claim={summary} />
+    </>
+  );
   return (
     <>
       <Heading title={claim} beside={mode}>

@@ -6,7 +6,7 @@ import { Choice, Search } from "../controls.tsx";
 import { Card, Tile } from "../page.tsx";
 import { Headings, TableRow, usePaged } from "../table.tsx";
 import { useLive } from "./live.ts";
-import { Bar, ClaimLink, Heading, Loading } from "./parts.tsx";
+import { Bar, ClaimLink, Groups, Heading, Loading } from "./parts.tsx";
 import type { Route } from "./route.ts";
 import { Notices, PHASES, serviceColumns, stateOf, troubleOf } from "./services.tsx";
 
@@ -24,15 +24,28 @@ const STATES = new Map<string, [string, Test]>([
   ["attention", ["Needs attention", (_, claim) => troubleOf(claim) !== undefined]],
 ]);
 
+const GROUPS = ["set", "environment"] as const;
+
 function filtered(claims: readonly ClaimSummary[], route: Route): ClaimSummary[] {
   const matches = matcher(route.get("search"));
   const inState = STATES.get(route.get("state"))?.[1] ?? (() => true);
   const wanted: Test = (service, claim) => {
     const { name, cluster, reason, message } = service;
-    const text = [claim.claim, claim.mode, name, cluster, service.service, stateOf(service)[1], reason, message];
+    const text = [
+      claim.claim,
+      claim.environment,
+      claim.mode,
+      name,
+      cluster,
+      service.service,
+      stateOf(service)[1],
+      reason,
+      message,
+    ];
     return (route.get("spoke") || name) === name && inState(service, claim) && matches(text.join(" "));
   };
   return claims
+    .filter((claim) => GROUPS.every((kind) => [claim[kind], ""].includes(route.get(kind))))
     .map((claim) => ({ ...claim, spokes: claim.spokes.filter((service) => wanted(service, claim)) }))
     .filter(({ spokes }) => spokes.length > 0);
 }
@@ -91,7 +104,7 @@ function ClaimRows({ claim, at }: { claim: ClaimSummary; at: string }): VNode {
         <th class="name" scope="rowgroup" rowSpan={claim.spokes.length + 1}>
           <div>
             <ClaimLink claim={claim.claim} /> {claim.mode !== "Enforce" && <span class="badge">{claim.mode}</span>}{" "}
-            {claim.deleting && <span class="badge">Deleting</span>}{" "}
+            {claim.deleting && <span class="badge">Deleting</span>} <Groups claim={claim} />{" "}
             {trouble && (
               <span class="badge attention" title={trouble}>
                 Needs attention
@@ -120,6 +133,11 @@ function Claims({ status, route }: { status: FleetStatus; route: Route }): VNode
       <span class="muted small" role="status">
         {figure(claims.length)} of {figure(status.claims.length)}
       </span>
+      {GROUPS.filter(route.get).map((kind) => (
+        <button key={kind} type="button" title="Show all claims" onClick={() => route.set(kind, "")}>
+          {kind} {route.get(kind)} ×
+        </button>
+      ))}
       <Search label="Filter claims" value={route.get("search")} onChange={(to) => route.set("search", to)} />
       <Choice label="State" value={route.get("state")} choices={states} onChange={(to) => route.set("state", to)} />
     </div>

@@ -1,9 +1,10 @@
 import type { RenderableProps, VNode } from "preact";
+import type { ClaimSummary } from "../../../shared/operate/status.ts";
 import { RANGES, type RangeName } from "../../console/protocol.ts";
 import { Toggle } from "../controls.tsx";
-import type { Route } from "./route.ts";
+import { type Route, withParams } from "./route.ts";
 
-/** Pools, wakers and the fleet as a whole have entries in the trail too, but no page. */
+/** Sets, pools, wakers and the fleet as a whole have entries in the trail too, but no page. */
 export function ClaimLink({ claim }: { claim: string }): VNode {
   const [, namespace, name] = /^([^:/]+\/)(.+)$/.exec(claim) ?? [];
   if (!name) return <span>{claim}</span>;
@@ -12,6 +13,23 @@ export function ClaimLink({ claim }: { claim: string }): VNode {
       <span>{namespace}</span>
       {name}
     </a>
+  );
+}
+
+/** Each leads to the fleet's list of the claims that share it. */
+export function Groups({ claim }: { claim: ClaimSummary }): VNode {
+  const link = (kind: "set" | "environment"): VNode | undefined => {
+    const id = claim[kind];
+    return id === undefined ? undefined : (
+      <a class="badge" href={withParams("#/", { [kind]: id })}>
+        {kind} {id.slice(id.indexOf("/") + 1)}
+      </a>
+    );
+  };
+  return (
+    <>
+      {link("set")} {link("environment")}
+    </>
   );
 }
 

@@ -90,9 +90,14 @@ const MOST_NOTICES = 3;
 
 /** Overrides, a stop on sleeping, and records that cannot be read. */
 export function Notices({ status }: { status: FleetStatus }): VNode {
-  const { sleepingStopped, overrides, unreadable } = status;
+  const { sleepingStopped, sets, overrides, unreadable } = status;
   const lines = [
     ...(sleepingStopped ? [<>No service is starting to sleep. {sleepingStopped.message}</>] : []),
+    ...sets.flatMap(({ set, conditions = [] }) =>
+      conditions
+        .filter((each) => each.status === "False")
+        .map(({ message }) => `The set ${set} is not ready. ${message}`),
+    ),
     ...overrides.map(overrideWords),
     ...Object.entries(unreadable).map(([subject, cause]) => `${subject} cannot be read. ${cause}`),
   ].map((line, index) => <p key={index}>{line}</p>);

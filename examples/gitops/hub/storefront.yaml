@@ -60,6 +60,7 @@ spec:
             - { name: waitForKinds, value: "true" }
             - { name: stages.preview.tag, value: "{{.head_short_sha_7}}", forceString: true }
             - { name: stages.preview.service.host, value: "pr-{{.number}}.preview.example.com" }
+            - { name: stages.preview.service.tags.pull-request, value: "{{.number}}", forceString: true }
       destination: { server: https://kubernetes.default.svc, namespace: shop-previews }
       syncPolicy:
         automated: { prune: true, selfHeal: true }

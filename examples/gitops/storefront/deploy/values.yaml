@@ -7,8 +7,6 @@ service:
     GREETING: Welcome
   spokes:
     - name: eu-west-1
-  capacity:
-    mode: Enforce
 
 stages:
   dev:
@@ -16,6 +14,7 @@ stages:
     service:
       host: shop.dev.example.com
       scaling: { minTasks: 1 }
+      capacity: { mode: Enforce }
     # Any field of an ApplicationEnvironment.
     environment:
       cloud: aws
@@ -28,6 +27,7 @@ stages:
     service:
       host: shop.example.com
       size: medium
+      capacity: { mode: Enforce }
       spokes:
         - { name: eu-west-1, spillTo: [us-east-1] }
         - { name: us-east-1, spillTo: [eu-west-1] }
@@ -36,9 +36,11 @@ stages:
       region: eu-west-1
       database: { type: postgres, size: medium }
 
-  # Argo CD sets the tag and the host for each pull request.
+  # Argo CD sets the image's tag, the host and the service's pull-request tag.
   preview:
     service:
       scaling: { minTasks: 1, maxTasks: 2 }
-      capacity:
-        sleep: { after: 10m }
+      # hub/previews.yaml has the database, and the set that says when both sleep.
+      environment: previews
+      ownClaim: false
+      tags: { stage: preview }

@@ -9,7 +9,7 @@ spec:
     resourceRules:
       - apiGroups: [ebb.dev]
         apiVersions: ["*"]
-        resources: [capacityclaims]
+        resources: [capacityclaims, capacityclaimsets]
         operations: [UPDATE]
   matchConditions:
     - name: by-the-bridge

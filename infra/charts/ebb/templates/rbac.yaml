@@ -14,10 +14,10 @@ metadata:
 rules:
   # patch is for the finalizer. The admission policy keeps it from everything else.
   - apiGroups: [ebb.dev]
-    resources: [capacityclaims]
+    resources: [capacityclaims, capacityclaimsets]
     verbs: [get, list, watch, patch]
   - apiGroups: [ebb.dev]
-    resources: [capacityclaims/status]
+    resources: [capacityclaims/status, capacityclaimsets/status]
     verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]

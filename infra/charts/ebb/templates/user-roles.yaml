@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [ebb.dev]
-    resources: [capacityclaims]
+    resources: [capacityclaims, capacityclaimsets]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,5 +19,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: {{ .Values.editorsMayClaim | quote }}
 rules:
   - apiGroups: [ebb.dev]
-    resources: [capacityclaims]
+    resources: [capacityclaims, capacityclaimsets]
     verbs: [get, list, watch, create, update, patch, delete]

@@ -109,11 +109,11 @@ interface Database {
   network?: Network;
 }
 
-function instanceSettings(site: EnvironmentSite, { size = "small", version }: DatabaseSpec): Fields {
+function instanceSettings(site: EnvironmentSite, { size = "small", version, tags }: DatabaseSpec): Fields {
   return {
     ...GUARDRAILS,
     region: site.region,
-    tags: site.tags,
+    tags: { ...tags, ...site.tags },
     identifier: site.name(63),
     // From version 15, RDS refuses connections without TLS by default.
     engine: "postgres",

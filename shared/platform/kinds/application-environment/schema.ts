@@ -4,7 +4,7 @@ import { OCTET } from "../../../api/config-fields.ts";
 import { CLOUDS } from "../../../api/config-platform.ts";
 import { textLike } from "../../../api/fields.ts";
 import type { Cloud } from "../../environment.ts";
-import { cloud, immutable, immutableIfSet, region } from "../../fields.ts";
+import { cloud, immutable, immutableIfSet, ownTags, region } from "../../fields.ts";
 
 const cidr = textLike(
   new RegExp(`^(10\\.${OCTET}|172\\.(1[6-9]|2\\d|3[01])|192\\.168)\\.${OCTET}\\.0/24$`),
@@ -78,11 +78,13 @@ const database = z.strictObject({
     .default(17)
     .meta(immutable("ebb does not upgrade between major versions."))
     .describe("The major version of a new database. It cannot change."),
+  tags: ownTags.optional().describe("For a new database on aws, so that a CapacityClaimSet can select it."),
   existing: existing({ id: existingId("database"), manage, connect }),
 });
 
 const EMPTY = "asks for nothing. Add database, storage or queue.";
 const ONLY_AWS = "works on aws only. Remove it.";
+const ONLY_NEW_ON_AWS = "works only for a new database on aws. Tag an existing one where it is.";
 export const HOLDS_DATA = "holds data, so it cannot be removed or replaced. Put it back, or delete the environment.";
 export const STILL_IMPORTED = "cannot be removed alone: an empty one would take its place. Put it back.";
 
@@ -152,6 +154,9 @@ function checkParts(spec: EnvironmentSpec, context: z.RefinementCtx): void {
   if (spec.cloud !== "aws" && spec.database?.existing?.connect) {
     context.addIssue({ code: "custom", path: ["database", "existing", "connect"], message: ONLY_AWS });
   }
+  if (spec.database?.tags && (spec.cloud !== "aws" || spec.database.existing)) {
+    context.addIssue({ code: "custom", path: ["database", "tags"], message: ONLY_NEW_ON_AWS });
+  }
   for (const part of IMPORTABLE) {
     const id = spec[part]?.existing?.id;
     const { form, what } = ID_FORMS[part][spec.cloud];
@@ -168,6 +173,11 @@ export const specSchema = specFields.superRefine(checkParts).meta(
       rule: "self.cloud == 'aws' || !has(self.database) || !has(self.database.existing) || !self.database.existing.connect",
       fieldPath: ".database.existing.connect",
       message: ONLY_AWS,
+    },
+    {
+      rule: "!has(self.database) || !has(self.database.tags) || (self.cloud == 'aws' && !has(self.database.existing))",
+      fieldPath: ".database.tags",
+      message: ONLY_NEW_ON_AWS,
     },
     ...idRules,
     ...dataRules,

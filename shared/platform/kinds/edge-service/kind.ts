@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { API_VERSION, type ClaimSpec } from "../../../api/claim.ts";
 import { digest } from "../../../api/names.ts";
 import { claimSchema } from "../../../claim/schema.ts";
@@ -36,6 +37,10 @@ function claimSpecOf(composer: ServiceComposer): ClaimSpec {
 
 /** The claim has the service's name, so that `dependsOn` can name other services. */
 function addClaim(composer: ServiceComposer, services: Composed[]): void {
+  if (composer.spec.ownClaim === false) {
+    if (isDeepStrictEqual(composer.spec.capacity, edgeServiceSpec.shape.capacity.parse({}))) return;
+    throw new Refusal("spec.capacity", "has no effect with ownClaim: false. Move it to the set's template.");
+  }
   const spec = claimSpecOf(composer);
   // Only its creation waits. A later change, such as pausing it, must get through whatever state a service is in.
   const exists = "claim" in composer.inputs.observed;

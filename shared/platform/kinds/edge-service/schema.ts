@@ -3,7 +3,7 @@ import { celRules } from "../../../api/cel.ts";
 import { label, repeats, textLike } from "../../../api/fields.ts";
 import { claimSchema } from "../../../claim/schema.ts";
 import { alignedRange } from "../../addresses.ts";
-import { immutable } from "../../fields.ts";
+import { immutable, ownTags } from "../../fields.ts";
 import { poolName } from "../spoke/schema.ts";
 
 export const SIZES = {
@@ -114,6 +114,11 @@ export const edgeServiceSpec = z.strictObject({
     .strictObject(claimSettings)
     .prefault({})
     .describe("When it sleeps: a CapacityClaim's spec, without spokes."),
+  ownClaim: z
+    .boolean()
+    .optional()
+    .describe("Set it to false to leave the service to a CapacityClaimSet, which a claim of its own would outrank."),
+  tags: ownTags.optional().describe("For the ECS service, so that a CapacityClaimSet can select and group it."),
   internal: z
     .boolean()
     .default(false)

@@ -50,7 +50,7 @@ function serviceFields(site: Site, task: Task, { targetGroup, rule }: Routing, f
       securityGroups: groupsOfTasks(site, firewall),
       assignPublicIp: false,
     },
-    tags: optInTags(site),
+    tags: { ...spec.tags, ...optInTags(site) },
   };
 }
 

@@ -1,9 +1,9 @@
-import { claimId } from "../api/claim.ts";
+import { objectId } from "../api/claim-set.ts";
 import { describeError } from "../api/errors.ts";
-import type { StatusDetail } from "../api/status.ts";
+import { recordKeys } from "../store/store.ts";
 import { ClaimSync, type Report } from "./claim-sync.ts";
 import type { ClusterClaim } from "./cluster-claim.ts";
-import type { LeaderContext } from "./context.ts";
+import type { LeaderContext, StatusReport } from "./context.ts";
 import { postEvent } from "./events.ts";
 import { NotDeliveredError, type Outbox } from "./outbox.ts";
 import { retryDelay, sleep } from "./timing.ts";
@@ -14,10 +14,10 @@ const EVENT_AT_FAILURE = 3;
 const STUCK_AT_FAILURE = 5;
 
 /**
- * The cluster's claims and the queue that syncs them. They are kept by uid, because a claim that is recreated under the
- * same name is another claim. Each is synced by one worker at a time, and again after a back-off if that fails.
+ * The cluster's claims and sets, and the queue that syncs them. They are kept by uid, because one that is recreated
+ * under the same name is another. Each is synced by one worker at a time, and again after a back-off if that fails.
  */
-export class ClaimSet {
+export class SyncQueue {
   readonly #leader: LeaderContext;
   readonly #outbox: Outbox;
   readonly #syncs = new Map<string, ClaimSync>();
@@ -36,9 +36,10 @@ export class ClaimSet {
     return [...this.#syncs.values()].filter(({ gone }) => !gone).map(({ claim }) => claim);
   }
 
-  replaceAll(claims: ClusterClaim[]): void {
+  replaceAll(kind: ClusterClaim["kind"], claims: ClusterClaim[]): void {
     const present = new Set(claims.map(({ metadata }) => metadata.uid));
-    for (const claim of this.all()) if (!present.has(claim.metadata.uid)) this.observe(claim, true);
+    for (const claim of this.all())
+      if (claim.kind === kind && !present.has(claim.metadata.uid)) this.observe(claim, true);
     for (const claim of claims) this.observe(claim, false);
   }
 
@@ -51,13 +52,14 @@ export class ClaimSet {
     this.#enqueue(uid);
   }
 
-  receive(detail: StatusDetail): void {
+  receive(detail: StatusReport): void {
     if (detail.uid !== undefined) {
       this.report(detail.uid, detail);
       return;
     }
     // The record has no uid after the comparison has overwritten it. Sending the claim again gives it one.
-    const claim = this.all().find((each) => claimId(each) === detail.claim);
+    const id = "set" in detail ? recordKeys.set(detail.set) : detail.claim;
+    const claim = this.all().find((each) => objectId(each) === id);
     if (claim) this.sendAgain(claim.metadata.uid);
   }
 
@@ -131,7 +133,7 @@ export class ClaimSet {
     metrics.failures.inc({ duty: "sync" });
     // In an outage every claim fails repeatedly, so only failures 1, 2, 4, 8 and so on are logged.
     if (Number.isInteger(Math.log2(failures)))
-      log.warn("A claim could not be synced.", { claim: claimId(claim), failures, error: describeError(error) });
+      log.warn("A claim could not be synced.", { claim: objectId(claim), failures, error: describeError(error) });
     if (error instanceof NotDeliveredError && failures === EVENT_AT_FAILURE) {
       const message = `The bridge cannot reach the control plane, and keeps trying. ${error.message}`;
       void postEvent(this.#leader, claim, { type: "Warning", reason: "NotDelivered", message });
