@@ -77,7 +77,7 @@ platform:
     - { name: reports, account: "222222222222", namespaces: [shop] }
   aws:
     - account: "222222222222"
-      namespaces: [shop, shop-dev, platform]
+      namespaces: [shop, shop-dev, shop-previews, platform]
       regions: [eu-west-1, us-east-1]
   gcp:
     - project: example-project

@@ -6,10 +6,11 @@ import * as z from "zod";
 import { program } from "../cli/program.ts";
 import { AUDIT_EVENTS, auditEntrySchema } from "../shared/api/audit.ts";
 import type { CelRule } from "../shared/api/cel.ts";
-import { clusterStatusSchema } from "../shared/api/cluster-status.ts";
+import { clusterSetStatusSchema, clusterStatusSchema } from "../shared/api/cluster-status.ts";
 import { configSchema } from "../shared/api/config.ts";
 import { REASON_GROUPS } from "../shared/api/reasons.ts";
 import { claimSchema } from "../shared/claim/schema.ts";
+import { claimSetSchema } from "../shared/claim/set-schema.ts";
 import { pricesSchema } from "../shared/operate/prices.ts";
 import { KINDS } from "../shared/platform/kinds/index.ts";
 import { FAULT_EFFECTS } from "../sim/faults/conditions.ts";
@@ -120,6 +121,10 @@ export function referencePages(): Record<string, string> {
       fields(claimSchema.shape.spec),
       "## status",
       outputFields(clusterStatusSchema),
+      "## CapacityClaimSet",
+      "Its name has no dot. Each of its claims is named `SET.SERVICE-DIGEST`, and exists in the hub, not in the cluster.",
+      fields(claimSetSchema.shape.spec, "template"),
+      outputFields(z.object({ status: clusterSetStatusSchema })),
     ],
     "ebb-yaml": ["# ebb.yaml", fields(configSchema)],
     "platform-apis": [

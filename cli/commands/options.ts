@@ -80,7 +80,8 @@ export function withConnectOptions<Args extends unknown[], Opts extends OptionVa
     .addOption(new Option("--local", "use the `ebb up` that runs on this machine").conflicts(["profile", "region"]));
 }
 
-export const CLAIM_ARGUMENT = "namespace/name, or a name that only one namespace has";
+export const CLAIM_ARGUMENT =
+  "a claim, environment or set, as namespace/name or a name that only one namespace has; write environment:NAME or set:NAME if a claim has the name too";
 export const TIME_FORMS = "2h (ago), 03:12, 2026-01-05 or 2026-01-05T03:12Z";
 
 export function withRangeOptions<Args extends unknown[], Opts extends OptionValues>(

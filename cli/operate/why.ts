@@ -1,9 +1,12 @@
 import { claimId } from "../../shared/api/claim.ts";
+import type { ClaimRecord } from "../../shared/api/state.ts";
 import { isoTime } from "../../shared/api/time.ts";
+import { createdAt } from "../../shared/controllers/claim/claim-changes.ts";
 import { InputError } from "../../shared/input/input-error.ts";
 import { databasesAt } from "../../shared/operate/databases.ts";
 import { historyAt } from "../../shared/operate/history.ts";
-import { findClaim, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
+import type { Installation } from "../../shared/operate/installation.ts";
+import { findNamed, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
 import { fleetStatus } from "../../shared/operate/status.ts";
 import type { WhyOptions } from "../commands/operate.ts";
 import { print, printJson, progress, styled } from "../common/terminal.ts";
@@ -22,8 +25,32 @@ function wrapped(text: string): string[] {
 
 export async function why(given: string, options: WhyOptions): Promise<void> {
   const installation = await connect(options);
+  const { store, simulated } = installation;
+  const { kind, id, records } = await findNamed(store, given);
+  if (kind === "claim" && records[0]) return whyClaim(installation, records[0], options, printJson);
+  const { spoke } = await resolveSelection(store, { claim: `${kind}:${id}`, spoke: options.spoke });
+  const at = options.at === undefined ? undefined : parseTime("--at", options.at, installation.clock.now());
+  const wasThere = (record: ClaimRecord): boolean =>
+    at === undefined
+      ? record.spokes.length > 0
+      : createdAt(record) <= at && !(record.deleted && record.reportedAt < at);
+  const members = records.filter(wasThere).filter((record) => spoke === undefined || spokesOf(record).includes(spoke));
+  if (members.length === 0) throw new InputError(`The ${kind} ${id} has no service at that time.`);
+  const claims: object[] = [];
+  for (const [index, record] of members.entries()) {
+    if (index > 0 && !options.json) await print("");
+    await whyClaim(installation, record, options, async (answer) => void claims.push(answer));
+  }
+  if (options.json) await printJson({ simulated, [kind]: id, claims });
+}
+
+async function whyClaim(
+  installation: Installation,
+  record: ClaimRecord,
+  options: WhyOptions,
+  asJson: (answer: object) => Promise<void>,
+): Promise<void> {
   const { store, clock, simulated } = installation;
-  const record = await findClaim(store, given);
   const claim = claimId(record.claim);
   const { spoke } = await resolveSelection(store, { claim, spoke: options.spoke });
   const [present] = options.at === undefined ? (await fleetStatus(installation, { claim })).claims : [];
@@ -46,7 +73,7 @@ export async function why(given: string, options: WhyOptions): Promise<void> {
     : record.claim.spec.databases && (await databasesAt(store, record.claim, time));
   const databases = named?.filter((each) => each.spoke === (spoke ?? each.spoke));
   if (present?.staleSince) progress("warning", staleText(present.staleSince, at));
-  if (options.json) return printJson({ simulated, claim, at, spokes, databases });
+  if (options.json) return asJson({ simulated, claim, at, spokes, databases });
   await print(
     styled(`${claim} at ${localTime(time)} ${localZone(time)}`, "bold"),
     ...spokes.flatMap(({ name, explanation, logs }) => [

@@ -1,4 +1,4 @@
-import type { CapacityClaim } from "../../shared/api/claim.ts";
+import type { ClaimOrSet } from "../../shared/api/claim-set.ts";
 import { counted } from "../../shared/api/format.ts";
 import { crossCheck } from "../../shared/input/claim-file.ts";
 import { InputError, printable } from "../../shared/input/input-error.ts";
@@ -11,6 +11,7 @@ import { connect } from "../connect/connect.ts";
 import { Contents, filesAt } from "./validate-input.ts";
 
 function section({ claim, spoke }: Check): string {
+  if (claim?.startsWith("set:")) return `Set ${claim.slice("set:".length)}`;
   if (claim) return `Claim ${claim}`;
   return spoke ? `Spoke ${spoke}` : "Hub";
 }
@@ -40,12 +41,13 @@ function report(checks: Check[], failures: number, warnings: number): string[] {
 }
 
 /** Reads files and folders as `ebb validate` does. */
-function claimsAt(paths: string[]): CapacityClaim[] {
+function claimsAt(paths: string[]): ClaimOrSet[] {
   const contents = new Contents();
   for (const named of filesAt(paths)) contents.add(named);
-  const [error] = [...contents.errors, ...crossCheck(contents.claims)];
+  const entries = [...contents.claims, ...contents.sets];
+  const [error] = [...contents.errors, ...crossCheck(entries)];
   if (error) throw error;
-  if (contents.claims.length > 0) return contents.claims.map(({ claim }) => claim);
+  if (entries.length > 0) return entries.map(({ claim }) => claim);
   const fix = contents.configs.length > 0 ? "Give ebb.yaml with --config." : "Check the path.";
   throw new InputError(printable(`There is no claim in ${paths.join(", ")}. ${fix}`));
 }

@@ -3,12 +3,14 @@ import { packagePath } from "../../infra/common/package.ts";
 import { byMinute, canJudge, SHORT_ROW, tooCoarse } from "../../shared/advise/coarse-rows.ts";
 import { TIMINGS } from "../../shared/advise/replay.ts";
 import { type CapacityClaim, warmFloor } from "../../shared/api/claim.ts";
+import { isSet } from "../../shared/api/claim-set.ts";
 import type { Config } from "../../shared/api/config.ts";
 import { MINUTE } from "../../shared/api/time.ts";
-import { loadClaims } from "../../shared/input/claim-file.ts";
+import { loadClaimsAndSets } from "../../shared/input/claim-file.ts";
 import { loadConfig } from "../../shared/input/config-file.ts";
 import { InputError, printable, problemsIn } from "../../shared/input/input-error.ts";
 import { seriesFor } from "../../shared/input/trace-file.ts";
+import { templateClaim } from "../../sim/claim-sets.ts";
 import { type ReplaySettings, replay } from "../../sim/replay.ts";
 import { replayWithFaults } from "../../sim/replay-with-faults.ts";
 import { reportOf } from "../../sim/savings.ts";
@@ -33,8 +35,8 @@ interface Inputs {
 }
 
 function onlyClaim(file: string, config: Config | undefined): CapacityClaim {
-  const [claim, ...others] = loadClaims(file, config);
-  if (claim && others.length === 0) return claim;
+  const [claim, ...others] = loadClaimsAndSets(file, config);
+  if (claim && others.length === 0) return isSet(claim) ? templateClaim(claim) : claim;
   throw problemsIn(file, [
     { message: `the file holds ${others.length + 1} claims, and a trace drives one. Give that one a file of its own.` },
   ]);

@@ -1,4 +1,4 @@
-import type { CapacityClaim } from "../../shared/api/claim.ts";
+import type { ClaimOrSet } from "../../shared/api/claim-set.ts";
 import type { Config } from "../../shared/api/config.ts";
 import { loadConfig } from "../../shared/input/config-file.ts";
 import { InputError } from "../../shared/input/input-error.ts";
@@ -15,9 +15,9 @@ import { serviceOptions } from "./service-options.ts";
 /** Where `ebb up` gets its claims. */
 export interface ClaimSource {
   /** Applied before the simulated cloud starts to run. */
-  initial: CapacityClaim[];
+  initial: ClaimOrSet[];
   /** Claims that `follow` will soon apply. Their services are created first, so that the first list of endpoints has them. */
-  expected: CapacityClaim[];
+  expected: ClaimOrSet[];
   /** Applies changes until the signal, and calls `show` whenever the endpoints may have changed. */
   follow(live: LiveWorld, show: (endpoints: Endpoint[]) => Promise<void>, signal: AbortSignal): Promise<void>;
 }

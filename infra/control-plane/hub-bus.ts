@@ -11,6 +11,7 @@ import {
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
+import { SET_STATUS_CHANGED } from "../../shared/api/claim-set.ts";
 import type { Config } from "../../shared/api/config.ts";
 import { CLAIM_EVENTS, CLAIM_SOURCE, type EventPattern, FORWARDED_EVENTS } from "../../shared/api/events.ts";
 import { QUEUE_MAX_RECEIVES, QUEUE_VISIBILITY_MS } from "../../shared/api/limits.ts";
@@ -47,7 +48,7 @@ const SPOKE_EVENTS: EventPattern = {
   source: [...new Set(forwarded.flatMap((pattern) => pattern.source))],
   "detail-type": forwarded.flatMap((pattern) => pattern["detail-type"]),
 };
-const STATUS_EVENTS: EventPattern = { source: [STATUS_SOURCE], "detail-type": [STATUS_CHANGED] };
+const STATUS_EVENTS: EventPattern = { source: [STATUS_SOURCE], "detail-type": [STATUS_CHANGED, SET_STATUS_CHANGED] };
 
 /** The bus on which claims, statuses and the spokes' events meet, and who may send which. */
 export class HubBus extends Construct {

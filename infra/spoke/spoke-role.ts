@@ -75,6 +75,7 @@ const REGIONAL_READS = [
   ...PREFLIGHT_READS,
   "application-autoscaling:DescribeScalingActivities",
   "ecs:DescribeContainerInstances",
+  "ecs:ListClusters",
   "ecs:ListContainerInstances",
   "ecs:ListServices",
 ];

@@ -31,7 +31,7 @@ export const auditEntrySchema = z
     claim: z
       .string()
       .describe(
-        "`NAMESPACE/NAME`, or `pool:SPOKE/CAPACITY_PROVIDER` for hosts, `database:SPOKE/NAME` for a database, `waker:SPOKE` for a waker's tasks, or `fleet` for all.",
+        "`NAMESPACE/NAME`, or `set:NAMESPACE/NAME` for a set, `pool:SPOKE/CAPACITY_PROVIDER` for hosts, `database:SPOKE/NAME` for a database, `waker:SPOKE` for a waker's tasks, or `fleet` for all.",
       ),
     time: z.string().describe("When the entry was made, in UTC."),
     spoke: z.string().optional().describe("The spoke that it is about."),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { SET_CHANGED, SET_DELETED } from "./claim-set.ts";
 import { claimName, ecsName, label } from "./fields.ts";
 import { WAKER_SERVICE } from "./names.ts";
 
@@ -67,7 +68,10 @@ export const WAKER_START_FAILURES: EventPattern = {
   },
 };
 
-export const CLAIM_EVENTS: EventPattern = { source: [CLAIM_SOURCE], "detail-type": [CLAIM_CHANGED, CLAIM_DELETED] };
+export const CLAIM_EVENTS: EventPattern = {
+  source: [CLAIM_SOURCE],
+  "detail-type": [CLAIM_CHANGED, CLAIM_DELETED, SET_CHANGED, SET_DELETED],
+};
 
 export const envelopeSchema = z.object({
   id: z.string(),

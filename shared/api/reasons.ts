@@ -6,7 +6,8 @@ const PREFLIGHT = {
   NamespaceNotAllowed:
     "The spoke's `namespaces`, or the service's `ebb.dev/namespace` tag, excludes the claim's namespace. Allow it, or move the claim.",
   ServiceNotFound: "There is no such active service. Check the cluster's name and the service's.",
-  HeldByAnotherClaim: "An older claim names the same service. Delete one of the two.",
+  HeldByAnotherClaim:
+    "An older claim names the same service. Delete one of the two. A set's claim gives way to any other by itself.",
   TagMissing:
     "The service, its scalable target, its target group or listener, or its Auto Scaling group is not opted in. `ebb doctor` prints the command that tags it.",
   SpokeOutdated:
@@ -25,7 +26,7 @@ const PREFLIGHT = {
   NoRulePriority:
     "The waker cannot join its target group, and no priority is free ahead of its rule and behind the other rules that overlap it. Let the waker join, or renumber the rules.",
   QuotaFull:
-    "The load balancer has no room for the waker's rule or target group as well as a deployment. Remove some, or raise the quota.",
+    "The load balancer has no room for the waker's rule or target group as well as a deployment. Remove some, or raise the quota. Of a set: it selects more than 1,000 services.",
   WakerUnreachable:
     "The waker is not running, or could not connect to the tasks or to the spoke that it would spill to. Check security groups, routes and certificates.",
   PoolCannotRest:

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { CapacityClaim } from "./claim.ts";
+import { type CapacityClaimSet, keptBySchema, setRecordFields } from "./claim-set.ts";
 import { databaseFields, databaseStepSchema } from "./database.ts";
 import { dnsFindingSchema, dnsScanSchema } from "./dns-scan.ts";
 import { taskRoleSchema } from "./hidden-work.ts";
@@ -268,6 +269,7 @@ const claimFields = z.object({
   reportedAt: time,
   /** A deleted claim's record stays, so that a late event cannot bring it back. */
   deleted: z.boolean(),
+  keptBy: keptBySchema.optional(),
   spokes: z.array(serviceStateSchema),
   /** The indexes that list the claim, for its dependencies and its users' alarms. */
   indexes: z.array(z.string()),
@@ -383,8 +385,12 @@ const otherRecordSchema = z.discriminatedUnion("kind", [
 ]);
 
 /** The claim's schema is passed in, because the demand sources add to it. */
-export function recordSchemaWith(claim: z.ZodType<CapacityClaim>): z.ZodType<StateRecord> {
-  return z.discriminatedUnion("kind", [claimFields.extend({ claim }), otherRecordSchema]);
+export function recordSchemaWith(
+  claim: z.ZodType<CapacityClaim>,
+  set: z.ZodType<CapacityClaimSet>,
+): z.ZodType<StateRecord> {
+  const setRecord = setRecordFields.extend({ set, schedule: scheduleSchema });
+  return z.discriminatedUnion("kind", [claimFields.extend({ claim }), setRecord, otherRecordSchema]);
 }
 
 export type Suspension = z.output<typeof suspensionSchema>;
@@ -406,6 +412,7 @@ export type Discovery = z.output<typeof discoverySchema>;
 export type ServiceState = z.output<typeof serviceStateSchema>;
 export type Schedule = z.output<typeof scheduleSchema>;
 export type ClaimRecord = z.output<typeof claimFields> & { claim: CapacityClaim };
+export type SetRecord = z.output<typeof setRecordFields> & { set: CapacityClaimSet; schedule: Schedule };
 export type PoolRecord = z.output<typeof poolRecordSchema>;
 export type DatabaseRecord = z.output<typeof databaseRecordSchema>;
 export type DnsCheckRecord = z.output<typeof dnsCheckRecordSchema>;
@@ -414,7 +421,7 @@ export type WakerRecord = z.output<typeof wakerRecordSchema>;
 export type OverridesRecord = z.output<typeof overridesRecordSchema>;
 export type FleetGuardRecord = z.output<typeof fleetGuardRecordSchema>;
 export type HubRecord = z.output<typeof hubRecordSchema>;
-export type StateRecord = ClaimRecord | z.output<typeof otherRecordSchema>;
+export type StateRecord = ClaimRecord | SetRecord | z.output<typeof otherRecordSchema>;
 
 /** Identifies a service across all spokes. */
 export function serviceKey(state: Pick<ServiceState, "name" | "cluster" | "service">): string {

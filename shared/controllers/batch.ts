@@ -13,6 +13,7 @@ import { MalformedEventError, workFor } from "./routing.ts";
 import type { Hub } from "./runtime/hub.ts";
 import { underLease } from "./runtime/pass.ts";
 import { enqueue, recordKeyOf, type Work } from "./runtime/work.ts";
+import { setPass } from "./set/pass.ts";
 import { wakerPass } from "./waker/pass.ts";
 
 export interface QueueMessage {
@@ -24,6 +25,7 @@ const BUSY_RETRY_MS = SECOND;
 
 async function runPass(hub: Hub, key: string, worker: string, works: Work[]): Promise<void> {
   const claims = works.filter((work) => work.type === "claim");
+  const sets = works.filter((work) => work.type === "set");
   const pools = works.filter((work) => work.type === "pool");
   const databases = works.filter((work) => work.type === "database");
   const dnsChecks = works.filter((work) => work.type === "edge");
@@ -31,6 +33,7 @@ async function runPass(hub: Hub, key: string, worker: string, works: Work[]): Pr
   const samples = works.filter((work) => work.type === "watch");
   const ran = await underLease(hub, { key, worker, works }, (pass) => {
     if (claims.length > 0) return claimPass(pass, claims);
+    if (sets.length > 0) return setPass(pass, sets);
     if (databases.length > 0) return databasePass(pass, databases);
     if (wakers.length > 0) return wakerPass(pass, wakers);
     if (samples.length > 0) return fleetGuardPass(pass, samples);

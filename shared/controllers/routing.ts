@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { claimId } from "../api/claim.ts";
+import { SET_CHANGED, SET_DELETED } from "../api/claim-set.ts";
 import type { SpokeConfig } from "../api/config.ts";
 import * as events from "../api/events.ts";
 import { lastSegment, parseAlarmName, type ServiceName } from "../api/names.ts";
 import { serviceKey } from "../api/state.ts";
 import { claimSchema } from "../claim/schema.ts";
+import { claimSetSchema } from "../claim/set-schema.ts";
 import { isAwake } from "../cycle/phases.ts";
 import { OWN_ALARMS } from "../demand/index.ts";
 import { indexes, recordKeys } from "../store/store.ts";
@@ -24,10 +26,17 @@ function parse<Value>(schema: z.ZodType<Value>, input: unknown, what: string): V
   throw new MalformedEventError(`Not a valid ${what}. ${causes.join("; ")}`);
 }
 
+function fromSet({ detail, time, "detail-type": trigger }: events.Envelope): Work[] {
+  const { status: _status, ...set } = parse(z.object({ set: claimSetSchema }), detail, "set event").set;
+  const change = { set, deleted: trigger === SET_DELETED, at: Date.parse(time) };
+  return [{ type: "set", set: claimId(set), change, trigger }];
+}
+
 function fromClaim(hub: Hub, event: events.Envelope): Work[] {
   if (event.account !== hub.config.hub.account || event.region !== regionOf(hub)) {
     throw new MalformedEventError(`A claim came from ${event.account} in ${event.region}, which is not the hub.`);
   }
+  if ([SET_CHANGED, SET_DELETED].includes(event["detail-type"])) return fromSet(event);
   const { status: _status, ...claim } = parse(z.object({ claim: claimSchema }), event.detail, "claim event").claim;
   const change = { claim, deleted: event["detail-type"] === events.CLAIM_DELETED, at: Date.parse(event.time) };
   return [{ type: "claim", claim: claimId(claim), change, resurvey: true, trigger: event["detail-type"] }];

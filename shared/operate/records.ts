@@ -1,7 +1,7 @@
 import { claimId } from "../api/claim.ts";
 import { errorName } from "../api/errors.ts";
 import type { Override } from "../api/override.ts";
-import type { ClaimRecord, DatabaseRecord, FleetGuardRecord } from "../api/state.ts";
+import type { ClaimRecord, DatabaseRecord, FleetGuardRecord, SetRecord } from "../api/state.ts";
 import { readDatabases } from "../controllers/database/work.ts";
 import { newerOverrides } from "../store/overrides.ts";
 import type { Listing, Store } from "../store/store.ts";
@@ -10,6 +10,7 @@ import { recordKeys } from "../store/store.ts";
 interface FleetRecords {
   /** In order of name, deleted ones included. */
   claims: ClaimRecord[];
+  sets: SetRecord[];
   databases: DatabaseRecord[];
   /** Expired ones included. */
   overrides: Override[];
@@ -39,6 +40,7 @@ export async function readFleetRecords(store: Store, claim?: string): Promise<Fl
     claims: records
       .filter((record) => record.kind === "claim")
       .sort((one, other) => (claimId(one.claim) < claimId(other.claim) ? -1 : 1)),
+    sets: records.filter((record) => record.kind === "set"),
     databases: records.filter((record) => record.kind === "database"),
     overrides: newerOverrides(stored, copy)?.overrides ?? [],
     stop: records.find((record) => record.kind === "watch")?.stop,

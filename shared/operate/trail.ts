@@ -13,6 +13,8 @@ const BATCH = 500;
 export interface TrailQuery extends Omit<AuditQuery, "newestFirst"> {
   /** The spokes that the claim is in. Overrides for other spokes are left out. */
   claimSpokes?: readonly string[];
+  /** In place of `claim`: the keys of an environment's or a set's entries. */
+  keys?: readonly string[];
 }
 
 async function* where(
@@ -22,24 +24,31 @@ async function* where(
   for await (const entry of entries) if (keep(entry)) yield entry;
 }
 
-/** The fleet, pools, databases and wakers have their entries under keys of their own. */
+/** The fleet, sets, pools, databases and wakers have their entries under keys of their own. */
 export function namesClaim(key: string): boolean {
-  return key !== FLEET && !/^(pool|database|waker):/.test(key);
+  return key !== FLEET && !/^(set|pool|database|waker):/.test(key);
 }
 
 /** Oldest first. A claim's or a spoke's entries come with those for the whole fleet that touched it. */
-export function trail(store: Store, { claim, spoke, claimSpokes, from, to }: TrailQuery): AsyncIterable<AuditEntry> {
+export function trail(
+  store: Store,
+  { claim, keys, spoke, claimSpokes, from, to }: TrailQuery,
+): AsyncIterable<AuditEntry> {
   const everywhere = (entry: AuditEntry): boolean => entry.spoke === undefined;
   const here = (entry: AuditEntry): boolean => everywhere(entry) || entry.spoke === (spoke ?? entry.spoke);
   const withFleet = (keep: (entry: AuditEntry) => boolean, own: AsyncIterable<AuditEntry>): AsyncIterable<AuditEntry> =>
     merged([where(store.readAudit({ claim: FLEET, from, to }), keep), own], (one, other) => one.time < other.time);
 
-  if (claim === undefined) {
+  if (claim === undefined && !keys) {
     const own = store.readAudit({ spoke, from, to });
     return spoke === undefined ? own : withFleet(everywhere, own);
   }
-  const own = where(store.readAudit({ claim, from, to }), here);
-  if (!namesClaim(claim)) return own;
+  const trails = (keys ?? [claim]).map((key) => store.readAudit({ claim: key, from, to }));
+  const own = where(
+    merged(trails, (one, other) => one.time < other.time),
+    here,
+  );
+  if (claim !== undefined && !namesClaim(claim)) return own;
   const inClaim = (entry: AuditEntry): boolean =>
     everywhere(entry) || (claimSpokes?.includes(entry.spoke ?? "") ?? true);
   return withFleet((entry) => here(entry) && inClaim(entry), own);

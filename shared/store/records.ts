@@ -2,9 +2,10 @@ import { RecordError } from "../api/errors.ts";
 import type { StateRecord } from "../api/state.ts";
 import { recordSchemaWith } from "../api/state.ts";
 import { claimSchema } from "../claim/schema.ts";
+import { claimSetSchema } from "../claim/set-schema.ts";
 import { fromFormat1 } from "./upgrade.ts";
 
-export const recordSchema = recordSchemaWith(claimSchema);
+export const recordSchema = recordSchemaWith(claimSchema, claimSetSchema);
 
 /** Checks a stored record, after upgrading it if it is in format 1. */
 export function parseRecord(name: unknown, stored: unknown, isFormat1: boolean): StateRecord {

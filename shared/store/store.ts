@@ -66,6 +66,7 @@ export interface Store {
 
 export const recordKeys = {
   claim: (id: string): string => `claim:${id}`,
+  set: (id: string): string => `set:${id}`,
   pool: (spoke: string, provider: string): string => `pool:${spoke}/${provider}`,
   database: (spoke: string, name: string): string => `database:${spoke}/${name}`,
   edge: (spoke: string): string => `edge:${spoke}`,
@@ -79,6 +80,7 @@ export const recordKeys = {
 /** The keys of the rate limiters that `reserve` uses. */
 export const rateLimiters = {
   sleep: (spoke: string): string => `turn:${spoke}/sleep`,
+  listing: (spoke: string): string => `turn:${spoke}/listing`,
   restore: (spoke: string): string => `turn:${spoke}/restore`,
   wake: (spoke: string): string => `turn:${spoke}/wake`,
   background: (spoke: string): string => `turn:${spoke}/chore`,

@@ -1,5 +1,5 @@
 import type { AuditNote } from "../../api/audit.ts";
-import type { ClaimSpoke } from "../../api/claim.ts";
+import type { CapacityClaim, ClaimSpoke } from "../../api/claim.ts";
 import { why } from "../../api/reasons.ts";
 import { type ClaimRecord, serviceKey } from "../../api/state.ts";
 import { newlyClaimed } from "../../cycle/cycle.ts";
@@ -15,13 +15,16 @@ const NEVER_REPORTED = 0;
 // A spoke's tags are its own to write, and must not be able to fill a record that other spokes share.
 const MOST_SERVICES_IN_A_SPOKE = 5;
 
-export function createdAt({ claim, reportedAt }: Pick<ClaimRecord, "claim" | "reportedAt">): number {
+/** A claim or a set, as it was reported. */
+type Reported = { claim: Pick<CapacityClaim, "metadata">; deleted: boolean };
+
+export function createdAt({ claim, reportedAt }: Pick<Reported, "claim"> & { reportedAt: number }): number {
   const { creationTimestamp } = claim.metadata;
   return creationTimestamp ? Date.parse(creationTimestamp) : reportedAt;
 }
 
 /** Events come late, twice and out of order, and a claim may be recreated under its old name. */
-function isNews(change: Change, record: ClaimRecord): boolean {
+export function isNews(change: Reported & { at: number }, record: Reported & { reportedAt: number }): boolean {
   if (record.reportedAt === NEVER_REPORTED) return true;
   const [next, held] = [change.claim.metadata, record.claim.metadata];
   const later = change.at >= record.reportedAt;
@@ -115,7 +118,8 @@ export function applyChanges(
     if (record && !isNews(change, record)) continue;
     notes.push(noteOf(change, record));
     const rest = record ?? blankRecord(now);
-    record = withSpokes({ ...rest, claim: change.claim, deleted: change.deleted, reportedAt: change.at }, now);
+    const { claim, deleted, keptBy } = change;
+    record = withSpokes({ ...rest, claim, deleted, keptBy, reportedAt: change.at }, now);
   }
   for (const stray of works.flatMap((work) => work.stray ?? [])) {
     const found = withStray(record, stray, now);

@@ -1,8 +1,10 @@
 import * as z from "zod";
+import { keptBySchema } from "../../api/claim-set.ts";
 import { demandCauseSchema, wakingRequestSchema } from "../../api/events.ts";
 import { type ClaimRecord, type ServiceState, watchedQueueSchema } from "../../api/state.ts";
 import { sendMessages } from "../../aws/queue.ts";
 import { claimSchema } from "../../claim/schema.ts";
+import { claimSetSchema } from "../../claim/set-schema.ts";
 import { isWakeable } from "../../cycle/phases.ts";
 import { recordKeys } from "../../store/store.ts";
 import type { Hub } from "./hub.ts";
@@ -22,7 +24,9 @@ const claimWork = z.object({
   ...common,
   type: z.literal("claim"),
   claim: z.string(),
-  change: z.object({ claim: claimSchema, deleted: z.boolean(), at: z.number() }).optional(),
+  change: z
+    .object({ claim: claimSchema, deleted: z.boolean(), at: z.number(), keptBy: keptBySchema.optional() })
+    .optional(),
   report: z
     .object({
       service: z.string(),
@@ -42,6 +46,15 @@ const claimWork = z.object({
   fromSweep: z.boolean().optional(),
   /** Nothing is known to have changed, and no reminder is overdue. */
   routine: z.boolean().optional(),
+});
+
+const setWork = z.object({
+  ...common,
+  type: z.literal("set"),
+  set: z.string(),
+  change: z.object({ set: claimSetSchema, deleted: z.boolean(), at: z.number() }).optional(),
+  /** The names of claims that it keeps, and that its record does not list. */
+  claims: z.array(z.string()).optional(),
 });
 
 const poolWork = z.object({
@@ -98,6 +111,7 @@ const overridesWork = z.object({ ...common, type: z.literal("overrides") });
 export const workMessageSchema = z.object({
   work: z.discriminatedUnion("type", [
     claimWork,
+    setWork,
     poolWork,
     databaseWork,
     dnsCheckWork,
@@ -109,6 +123,7 @@ export const workMessageSchema = z.object({
 });
 
 export type ClaimWork = z.output<typeof claimWork>;
+export type SetWork = z.output<typeof setWork>;
 export type PoolWork = z.output<typeof poolWork>;
 export type DatabaseWork = z.output<typeof databaseWork>;
 export type DnsCheckWork = z.output<typeof dnsCheckWork>;
@@ -123,6 +138,7 @@ export type Message = z.output<typeof workMessageSchema>["work"];
 
 export function recordKeyOf(work: Work): string {
   if (work.type === "claim") return recordKeys.claim(work.claim);
+  if (work.type === "set") return recordKeys.set(work.set);
   if (work.type === "watch" || work.type === "overrides") return recordKeys[work.type];
   if (work.type === "database") return recordKeys.database(work.spoke, work.name);
   return work.type === "pool" ? recordKeys.pool(work.spoke, work.provider) : recordKeys[work.type](work.spoke);

@@ -19,6 +19,7 @@ import { type CapacityRequest, capacityRequestsOf, requestsDigest } from "../poo
 import { poolNeedsUndo } from "../pool/decide.ts";
 import type { Hub } from "../runtime/hub.ts";
 import { enqueue, type PoolWork, recordKeyOf, SWEEP, type Work } from "../runtime/work.ts";
+import { dueSets } from "../set/due.ts";
 import { scheduleQueuePolls } from "./queues.ts";
 import { rescheduled } from "./schedules.ts";
 import { type Member, readSnapshots } from "./snapshot.ts";
@@ -147,6 +148,7 @@ export async function sweep(hub: Hub): Promise<void> {
   const stored = records.find((record) => record.kind === "overrides");
   const overrides = newerOverrides(stored, copy.ok ? copy.value : undefined)?.overrides ?? [];
   const due = records.flatMap((record) => dueWork(record, overrides, hub.clock.now()));
+  due.push(...dueSets(listing, hub.clock.now()));
   if (copy.ok && overridesDiffer(stored, copy.value) && !(recordKeys.overrides in unreadable))
     due.push({ type: "overrides", trigger });
   const queued = new Set(due.filter((work) => work.type !== "claim" || !work.routine).map(recordKeyOf));

@@ -1,4 +1,5 @@
-import { type CapacityClaim, claimId } from "../../api/claim.ts";
+import { claimId } from "../../api/claim.ts";
+import { byKind, type ClaimOrSet } from "../../api/claim-set.ts";
 import { listAlarms } from "../../aws/alarm-definitions.ts";
 import { Inspector } from "../inspector.ts";
 import type { Installation } from "../installation.ts";
@@ -6,11 +7,12 @@ import { listRecords } from "../records.ts";
 import type { Check } from "./check.ts";
 import { claimChecks, type Reached } from "./claim-checks.ts";
 import { hubChecks, spokeChecks } from "./installation-checks.ts";
+import { setChecks } from "./set-checks.ts";
 
 /** Checks the installation, then the claims given, or else every claim that the control plane has. It changes nothing. */
 export async function doctor(
   installation: Installation,
-  given: CapacityClaim[] | undefined,
+  objects: ClaimOrSet[] | undefined,
   progress: (text: string) => void,
 ): Promise<Check[]> {
   const config = await installation.config();
@@ -28,6 +30,15 @@ export async function doctor(
     return spokeChecks(inspector, records, alarms);
   });
   const checks = (await Promise.all([hubChecks(installation, listing), ...inSpokes])).flat();
+
+  const { claims: named, sets: givenSets } = objects ? byKind(objects) : { claims: undefined, sets: undefined };
+  const sets = listing && records.filter((record) => record.kind === "set").filter(({ deleted }) => !deleted);
+  const given = named && [...named];
+  for (const set of givenSets ?? sets?.map((record) => record.set) ?? []) {
+    const found = await setChecks(installation, set, sets);
+    checks.push(...found.checks);
+    given?.push(...found.claims);
+  }
 
   const applied = live.map(({ claim }) => claim).sort((one, other) => (claimId(one) < claimId(other) ? -1 : 1));
   const context = {
