@@ -5,17 +5,10 @@ import { type Handler, type Powertools, telemetryFrom } from "../handlers/powert
 import { reconcileHandler } from "../handlers/reconcile.ts";
 import { sweepHandler } from "../handlers/sweep.ts";
 import type { AgentContext } from "../shared/agent/context.ts";
-import type { CapacityClaim } from "../shared/api/claim.ts";
+import { eventAbout } from "../shared/api/claim-events.ts";
+import type { ClaimOrSet } from "../shared/api/claim-set.ts";
 import type { Config, SpokeConfig } from "../shared/api/config.ts";
-import {
-  CLAIM_CHANGED,
-  CLAIM_DELETED,
-  CLAIM_EVENTS,
-  CLAIM_SOURCE,
-  FORWARDED_EVENTS,
-  OWNERS_CALLS,
-  WAKER_TASK_EVENTS,
-} from "../shared/api/events.ts";
+import { CLAIM_EVENTS, CLAIM_SOURCE, FORWARDED_EVENTS, OWNERS_CALLS, WAKER_TASK_EVENTS } from "../shared/api/events.ts";
 import { QUEUE_BATCH_SIZE, QUEUE_MAX_RECEIVES, QUEUE_VISIBILITY_MS } from "../shared/api/limits.ts";
 import {
   AGENT_FUNCTION,
@@ -192,9 +185,10 @@ export class ControlPlane {
     return runTeardown(this.#cloud.region(spoke.account, spoke.region), parts, this.#tools("teardown"));
   }
 
-  /** Sends the event that the bridge sends for a claim. */
-  announce(claim: CapacityClaim, deleted = false): void {
-    this.bus.put(newEvent(this.#home.place, CLAIM_SOURCE, deleted ? CLAIM_DELETED : CLAIM_CHANGED, [], { claim }));
+  /** Sends the event that the bridge sends for a claim or a set. */
+  announce(claim: ClaimOrSet, deleted = false): void {
+    const { type, detail } = eventAbout(claim, deleted);
+    this.bus.put(newEvent(this.#home.place, CLAIM_SOURCE, type, [], detail));
   }
 
   /** What one of the hub's functions is given to work with. */

@@ -1,5 +1,6 @@
 import type { AuditEntry } from "../shared/api/audit.ts";
-import { type CapacityClaim, claimId } from "../shared/api/claim.ts";
+import type { CapacityClaim } from "../shared/api/claim.ts";
+import { type ClaimOrSet, objectId } from "../shared/api/claim-set.ts";
 import { type Config, configSchema, findSpoke, type SpokeConfig } from "../shared/api/config.ts";
 import { type ClaimRecord, serviceKey } from "../shared/api/state.ts";
 import { isoTime } from "../shared/api/time.ts";
@@ -37,7 +38,7 @@ export class World {
   /** By spoke, cluster and service. */
   readonly workloads = new Map<string, Workload>();
   readonly #given: Config | undefined;
-  readonly #applied = new Map<string, CapacityClaim>();
+  readonly #applied = new Map<string, ClaimOrSet>();
   #uids = 0;
 
   constructor(settings: WorldSettings) {
@@ -92,10 +93,10 @@ export class World {
     });
   }
 
-  /** Creates or updates a claim, with the metadata that Kubernetes would give it. */
-  apply(claim: CapacityClaim): void {
+  /** Creates or updates a claim or a set, with the metadata that Kubernetes would give it. */
+  apply(claim: ClaimOrSet): void {
     const { name, namespace } = claim.metadata;
-    const before = this.#applied.get(claimId(claim))?.metadata;
+    const before = this.#applied.get(objectId(claim))?.metadata;
     const identity = before ?? {
       name,
       namespace,
@@ -103,7 +104,7 @@ export class World {
       creationTimestamp: isoTime(this.cloud.clock.now()),
     };
     const stored = { ...claim, metadata: { ...identity, generation: (before?.generation ?? 0) + 1 } };
-    this.#applied.set(claimId(claim), stored);
+    this.#applied.set(objectId(claim), stored);
     this.controlPlane.announce(stored);
   }
 

@@ -44,6 +44,7 @@ function unsettled(harness: Harness): string[] {
   const records = [...harness.commits.records.values()];
   return [
     ...harness.cluster.unheard().map(({ claim }) => `the claim ${claim.metadata.name} is not stored as it is`),
+    ...harness.cluster.misclaimed(),
     ...records.flatMap((record) => record.spokes.flatMap((state) => notAtRest(harness, record, state) ?? [])),
     ...idleHosts(harness),
   ];

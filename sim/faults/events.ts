@@ -1,4 +1,5 @@
 import type { CapacityClaim } from "../../shared/api/claim.ts";
+import { type ClaimOrSet, SET_DELETED } from "../../shared/api/claim-set.ts";
 import { CLAIM_DELETED, CLAIM_SOURCE } from "../../shared/api/events.ts";
 import { STATUS_SOURCE } from "../../shared/api/status.ts";
 import { DAY, isoTime, MINUTE, SECOND } from "../../shared/api/time.ts";
@@ -9,8 +10,8 @@ import type { FaultContext } from "./worker.ts";
 const DELAY_MS: Range = [SECOND, 10 * MINUTE];
 const REMEMBERED = 50;
 
-export interface Announced {
-  claim: CapacityClaim;
+export interface Announced<Kind = CapacityClaim> {
+  claim: Kind;
   deleted: boolean;
 }
 
@@ -25,7 +26,7 @@ function dayOld(event: BusEvent): BusEvent {
 }
 
 /** Loses, repeats and delays what reaches the hub's bus. `onClaim` hears what the cluster holds, whatever becomes of its event. */
-export function disturbEvents(context: FaultContext, onClaim: (announced: Announced) => void): void {
+export function disturbEvents(context: FaultContext, onClaim: (announced: Announced<ClaimOrSet>) => void): void {
   const { world, clock, rng, conditions } = context;
   const { bus } = world.controlPlane;
   const past: BusEvent[] = [];
@@ -39,7 +40,10 @@ export function disturbEvents(context: FaultContext, onClaim: (announced: Announ
   bus.loses = (event) => {
     if (event.source === STATUS_SOURCE || resent.has(event)) return false;
     if (event.source === CLAIM_SOURCE)
-      onClaim({ claim: event.detail.claim as CapacityClaim, deleted: event["detail-type"] === CLAIM_DELETED });
+      onClaim({
+        claim: (event.detail.claim ?? event.detail.set) as ClaimOrSet,
+        deleted: [CLAIM_DELETED, SET_DELETED].includes(event["detail-type"]),
+      });
     const spoke = world.config.spokes.find(
       ({ account, region }) => account === event.account && region === event.region,
     );

@@ -10,6 +10,7 @@ import { startHiddenWork } from "./hidden-work.ts";
 import { startRandomEvents } from "./random-events.ts";
 import { startRandomSchedules, withSchedulePolicy } from "./random-schedules.ts";
 import { Rng } from "./rng.ts";
+import { startRandomSets } from "./sets.ts";
 import { fastClaim, fastWorld, SPOKES } from "./testbed.ts";
 
 const FAULTS_MS = 20 * MINUTE;
@@ -131,6 +132,7 @@ export async function fuzzRun(seed: number): Promise<Harness> {
     await world.runFor(Math.round(databaseRng.within([10 * MINUTE, 15 * MINUTE])));
     startDatabaseEvents(harness, databaseRng, FAULTS_MS);
   }
+  startRandomSets(harness, claims, seed, FAULTS_MS);
 
   if (claims[0]?.spec.spill.belowRequestsPerMinute) harness.inject({ do: "setTraffic", requestsPerMinute: 1 });
   if (claims[0]?.spec.probes.length) harness.inject({ do: "setTraffic", service: "web", ...MONITOR });

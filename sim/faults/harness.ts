@@ -1,5 +1,4 @@
 import type { AuditEntry } from "../../shared/api/audit.ts";
-import { claimId } from "../../shared/api/claim.ts";
 import { isoTime, MINUTE, SECOND } from "../../shared/api/time.ts";
 import { noRequests, type RequestShape, sendRequests } from "../client.ts";
 import type { VirtualClock } from "../cloud/clock.ts";
@@ -89,9 +88,7 @@ export class Harness implements FaultContext {
     clock.every(BRIDGE_COMPARES_MS, 0, () => this.cluster.announce(this.cluster.unheard()));
     clock.every(TRAFFIC_TICK_MS, SECOND, () => this.#sendTraffic());
     clock.every(POLL_EVERY_MS, 0, () => {
-      const unheard = this.commits.emptiedAt > 0 ? this.cluster.unheard().map(({ claim }) => claim) : [];
-      // A record that was made from a waker group's tags has no uid, and knows only that one service.
-      this.liveness.poll(unheard.filter((claim) => !this.commits.records.get(claimId(claim))?.claim.metadata.uid));
+      this.liveness.poll(this.cluster.unstored(this.checker.claims.values()));
       this.losses.poll();
       refusals.poll();
       owners.poll();

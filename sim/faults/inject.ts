@@ -16,6 +16,7 @@ import { connectToDatabases, switchDatabases } from "./database-events.ts";
 import type { Harness } from "./harness.ts";
 import type { Doing, InjectedEvent } from "./injected-event.ts";
 import type { Owner } from "./owners.ts";
+import { setTags } from "./sets.ts";
 
 type Injector<Given> = (harness: Harness, injected: Given) => void;
 
@@ -150,6 +151,7 @@ const INJECTORS: { [Kind in Exclude<InjectedEvent["do"], Fault>]: Injector<Doing
   deleteWakerRule: byOwner((owner) => owner.deleteWakerRule()),
   runTask: byOwner((owner, job) => owner.runTask(milliseconds(job.for))),
   disconnectAgents: byOwner((owner, outage) => owner.disconnectAgents(milliseconds(outage.for))),
+  setTags,
   stopDatabase: switchDatabases,
   startDatabase: switchDatabases,
   connectToDatabase: connectToDatabases,

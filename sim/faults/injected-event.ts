@@ -12,7 +12,7 @@ export const where = {
   spoke: label.optional().describe("Only this spoke; all by default."),
   service: ecsName.optional().describe("Only this service; all by default."),
 };
-const whichClaim = { claim: claimName.optional().describe("Only this claim; all by default.") };
+const whichClaim = { claim: claimName.optional().describe("Only this claim or set; all by default.") };
 const shape = {
   method: z.enum(["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]).optional().describe("GET by default."),
   path: textLike(/^\/[!-~]{0,2000}$/, "a path", "Start with / and percent-encode the rest.")
@@ -128,6 +128,9 @@ export const INJECTED_EVENTS = [
     .strictObject({ do: z.enum(["runTask", "disconnectAgents"]), ...where, for: span })
     .describe("A standalone task runs on the service's capacity; hosts stay registered but start no task."),
   z
+    .strictObject({ do: z.literal("setTags"), ...where, tags: z.record(z.string(), z.string().nullable()) })
+    .describe("The service gets these tags, and loses those that are null."),
+  z
     .strictObject({ do: z.enum(["stopDatabase", "startDatabase"]), ...where })
     .describe("A person stops the service's databases, or starts them."),
   z
@@ -135,7 +138,7 @@ export const INJECTED_EVENTS = [
     .describe("Something other than the service is connected to its databases for that long."),
   z
     .strictObject({ do: z.literal("editClaim"), ...whichClaim, spec: z.record(z.string(), z.unknown()) })
-    .describe("Each field in `spec` is replaced whole."),
+    .describe("Each field in `spec` is replaced whole. Without `claim`, those of a set are in its template."),
   z
     .strictObject({ do: z.enum(["deleteClaim", "createClaim"]), ...whichClaim })
     .describe("The claim is deleted, or comes back."),

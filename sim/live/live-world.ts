@@ -1,9 +1,11 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { AuditEntry } from "../../shared/api/audit.ts";
 import { type CapacityClaim, claimId } from "../../shared/api/claim.ts";
+import { byKind, type ClaimOrSet, isSet, objectId } from "../../shared/api/claim-set.ts";
 import type { Config } from "../../shared/api/config.ts";
 import { milliseconds } from "../../shared/api/duration.ts";
 import { MINUTE } from "../../shared/api/time.ts";
+import { samplesOf, tagSample, templateClaim } from "../claim-sets.ts";
 import { isRouted } from "../routing.ts";
 import { type WorkloadOptions, World } from "../world.ts";
 import { LiveNetwork } from "./live-network.ts";
@@ -27,7 +29,7 @@ export interface Endpoint {
 }
 
 interface LiveSettings {
-  claims: CapacityClaim[];
+  claims: ClaimOrSet[];
   config?: Config;
   services: WorkloadOptions;
   /** Without it, the tasks run the built-in application. */
@@ -52,13 +54,15 @@ export class LiveWorld {
   readonly world: World;
   readonly network: LiveNetwork;
   readonly #settings: LiveSettings;
-  #claims = new Map<string, CapacityClaim>();
+  #claims = new Map<string, ClaimOrSet>();
   #started = false;
 
   private constructor(settings: LiveSettings) {
     const { claims, config, now, seed, startAsleep, speed, app, onAudit } = settings;
     this.#settings = settings;
-    const start = startAsleep ? now - timeToFallAsleep(claims) : now;
+    const start = startAsleep
+      ? now - timeToFallAsleep(claims.map((each) => (isSet(each) ? templateClaim(each) : each)))
+      : now;
     this.world = new World({
       start,
       seed,
@@ -78,9 +82,16 @@ export class LiveWorld {
   }
 
   /** Creates the claim's services if they are new, and returns where they listen. */
-  async provide(claim: CapacityClaim): Promise<Endpoint[]> {
+  async provide(claim: ClaimOrSet): Promise<Endpoint[]> {
     const endpoints: Endpoint[] = [];
-    const options = { ...this.#settings.services, ...shapeOf(claim, [...this.#claims.values()]) };
+    if (isSet(claim)) {
+      for (const sample of samplesOf(claim)) {
+        endpoints.push(...(await this.provide(sample.claim)));
+        tagSample(this.world, sample);
+      }
+      return endpoints;
+    }
+    const options = { ...this.#settings.services, ...shapeOf(claim, byKind([...this.#claims.values()]).claims) };
     for (const workload of this.world.provide(claim, () => options)) {
       const port = await this.network.listen(workload);
       const url = port === undefined ? undefined : `http://${LOOPBACK}:${port}`;
@@ -99,9 +110,9 @@ export class LiveWorld {
   }
 
   /** Applies the claims that changed and deletes those that are gone. Their services go on listening. */
-  async setClaims(claims: readonly CapacityClaim[]): Promise<Endpoint[]> {
+  async setClaims(claims: readonly ClaimOrSet[]): Promise<Endpoint[]> {
     const before = this.#claims;
-    this.#claims = new Map(claims.map((claim) => [claimId(claim), claim]));
+    this.#claims = new Map(claims.map((claim) => [objectId(claim), claim]));
     for (const id of before.keys()) if (!this.#claims.has(id)) this.world.remove(id);
     const endpoints: Endpoint[] = [];
     for (const [id, claim] of this.#claims) {

@@ -1,4 +1,5 @@
 import { claimId } from "../../shared/api/claim.ts";
+import type { CapacityClaimSet } from "../../shared/api/claim-set.ts";
 import type { ClaimRecord, StateRecord } from "../../shared/api/state.ts";
 import type { Acquired, Lease } from "../../shared/store/store.ts";
 import type { InvariantChecker } from "./invariants.ts";
@@ -12,6 +13,7 @@ function isOlder({ claim, deleted }: ClaimRecord, than: ClaimRecord): boolean {
 /** Follows what the state table accepts. ebb must obey a claim from the moment that it has stored it. */
 export class CommitLog {
   readonly records = new Map<string, ClaimRecord>();
+  readonly sets = new Map<string, { claim: CapacityClaimSet; deleted: boolean }>();
   emptiedAt = Number.NEGATIVE_INFINITY;
   readonly #checker: InvariantChecker;
   readonly #fences = new Map<string, number>();
@@ -33,12 +35,14 @@ export class CommitLog {
   emptied(now: number): void {
     this.emptiedAt = now;
     this.records.clear();
+    this.sets.clear();
     this.#fences.clear();
   }
 
   #stored({ key, fence }: Lease, record: StateRecord): void {
     const must = this.#checker.about(key);
     must(fence >= (this.#fences.get(key) ?? 0), 6, "a worker that had lost its lease stored its record");
+    if (record.kind === "set") this.sets.set(claimId(record.set), { claim: record.set, deleted: record.deleted });
     if (record.kind !== "claim") return;
     const id = claimId(record.claim);
     const before = this.records.get(id);

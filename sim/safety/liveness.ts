@@ -202,11 +202,14 @@ export class LivenessChecker extends RunChecker {
     return claim?.spec.mode === "Enforce" && !this.run.checker.isHeldAwake(claim, workload, Number.POSITIVE_INFINITY);
   }
 
+  /** Two claims have a state for it while it passes from one to the other. The one that has it asleep counts. */
   #stateOf(workload: Workload): ServiceState | undefined {
     const name = nameOf(workload);
+    let found: ServiceState | undefined;
     for (const { spokes } of this.run.commits.records.values())
-      for (const state of spokes) if (serviceKey(state) === name) return state;
-    return undefined;
+      for (const state of spokes)
+        if (serviceKey(state) === name && (!found || found.cycle.phase === "Awake")) found = state;
+    return found;
   }
 
   /** A spoke that is on its way up counts. */

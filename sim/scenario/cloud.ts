@@ -1,10 +1,15 @@
 import * as z from "zod";
 import type { CapacityClaim } from "../../shared/api/claim.ts";
+import { databaseName } from "../../shared/api/claim-databases.ts";
+import type { CapacityClaimSet } from "../../shared/api/claim-set.ts";
 import { durationBetween, milliseconds } from "../../shared/api/duration.ts";
 import { ecsName } from "../../shared/api/fields.ts";
 import { serviceKey } from "../../shared/api/state.ts";
+import { tagsSchema } from "../../shared/api/tag-fields.ts";
+import { SAMPLE_CLUSTER } from "../claim-sets.ts";
 import type { Assumptions } from "../cloud/place.ts";
 import type { Range } from "../cloud/random.ts";
+import { provideDatabase } from "../databases.ts";
 import { taskCount, where } from "../faults/injected-event.ts";
 import { addProvider, DEFAULT_SIZING } from "../workload.ts";
 import type { World } from "../world.ts";
@@ -72,6 +77,15 @@ const setupSchema = z.strictObject({
     .describe("Whether its target group is opted in; it is by default. If not, the waker uses a copied rule."),
   launchType: z.enum(["EC2"]).optional().describe("With `capacity: ec2`, its hosts have no capacity provider."),
   pool: poolSchema.optional().describe("Its hosts, on EC2."),
+  database: z
+    .strictObject({ name: databaseName, tags: tagsSchema })
+    .optional()
+    .describe("A database that it uses, for a set to select. Those that a claim names need no entry."),
+  tags: tagsSchema
+    .optional()
+    .describe(
+      "For a set to select. An entry with `service` and `tags` creates that service in the sets' spokes, if no claim names it.",
+    ),
 });
 
 const timing = durationBetween("1s", "1h").optional();
@@ -115,10 +129,34 @@ export function isAt(wanted: Where, { spoke, service }: Required<Where>): boolea
   return (wanted.spoke ?? spoke) === spoke && (wanted.service ?? service) === service;
 }
 
+type Named = Pick<CapacityClaim, "metadata"> & {
+  spec: { spokes: { name: string; cluster: string; service: string }[] };
+};
+
+/** The tagged services in a set's spokes, unless a claim names them. */
+function taggedFor(
+  { metadata, spec }: CapacityClaimSet,
+  claims: readonly CapacityClaim[],
+  cloud: StartingCloud,
+): Named {
+  const tagged = cloud.services.flatMap(({ spoke, service, tags }) =>
+    service && tags ? spec.spokes.filter((name) => (spoke ?? name) === name).map((name) => ({ name, service })) : [],
+  );
+  const named = claims.flatMap((claim) => claim.spec.spokes);
+  const others = tagged.filter(
+    ({ name, service }) => !named.some((each) => each.name === name && each.service === service),
+  );
+  return { metadata, spec: { spokes: others.map((each) => ({ ...each, cluster: SAMPLE_CLUSTER })) } };
+}
+
 /** Of several entries that match a service, the later overrides the earlier, field by field. */
-export function startingServices(claims: readonly CapacityClaim[], cloud: StartingCloud): StartingService[] {
+export function startingServices(
+  claims: readonly CapacityClaim[],
+  cloud: StartingCloud,
+  sets: readonly CapacityClaimSet[],
+): StartingService[] {
   const found = new Map<string, StartingService>();
-  for (const { metadata, spec } of claims) {
+  for (const { metadata, spec } of [...claims, ...sets.map((set) => taggedFor(set, claims, cloud))]) {
     for (const named of spec.spokes) {
       const place = { spoke: named.name, cluster: named.cluster, service: named.service };
       const setup = Object.assign({ ...DEFAULT_SIZING }, ...cloud.services.filter((each) => isAt(each, place)));
@@ -147,7 +185,7 @@ export function assumptionsOf({ timings }: StartingCloud): Partial<Assumptions> 
 }
 
 export function build(world: World, { setup, ...place }: StartingService): void {
-  const { pool: { reusesWarmInstances = false, ...pool } = {}, suspended = [], ...sizing } = setup;
+  const { pool: { reusesWarmInstances = false, ...pool } = {}, suspended = [], tags, database, ...sizing } = setup;
   const { account, region } = world.spoke(place.spoke);
   const name = `${place.cluster}-${place.service}`;
   // The pool comes first, since its settings decide where the first tasks stand.
@@ -156,6 +194,9 @@ export function build(world: World, { setup, ...place }: StartingService): void 
       ? Object.assign(addProvider(world.cloud.region(account, region), place.cluster, name), pool)
       : undefined;
   if (provider) provider.group.reusesWarmInstances = reusesWarmInstances;
-  const { scaling } = world.addWorkload({ ...sizing, ...place, provider });
+  const { scaling, service } = world.addWorkload({ ...sizing, ...place, provider });
+  Object.assign(service.settings.tags, tags);
+  if (database)
+    provideDatabase(world.cloud.region(account, region), database.name, place.namespace, database).users.add(service);
   for (const flag of suspended) scaling.suspended[flag] = true;
 }

@@ -81,7 +81,7 @@ export async function runScenario(
   scenario: Scenario,
   { seed, config }: { seed: number; config?: Config },
 ): Promise<{ run: ScenarioRun; audit: AuditEntry[] }> {
-  const { name, claims, services, assumptions } = scenario;
+  const { name, claims, sets, services, assumptions } = scenario;
   const audit: AuditEntry[] = [];
   const world = new World({ start: START, seed, config, assumptions, onAudit: (entry) => audit.push(entry) });
   for (const service of services) build(world, service);
@@ -90,7 +90,7 @@ export async function runScenario(
   for (const claim of claims) world.provide(claim);
   const harness = new Harness(world, audit, seed);
   const observers = harness.workloadsAt({}).map((workload) => new Observer(harness, workload));
-  for (const claim of claims) world.apply(claim);
+  for (const claim of [...claims, ...sets]) world.apply(claim);
 
   const steps: StepResult[] = [];
   for (const step of scenario.steps)

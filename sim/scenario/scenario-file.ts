@@ -1,8 +1,9 @@
 import { dirname, isAbsolute, join } from "node:path";
 import * as z from "zod";
 import type { CapacityClaim } from "../../shared/api/claim.ts";
+import { byKind, type CapacityClaimSet } from "../../shared/api/claim-set.ts";
 import type { Config } from "../../shared/api/config.ts";
-import { crossCheck, parseClaim, unwrap } from "../../shared/input/claim-file.ts";
+import { crossCheck, parseClaimOrSet, unwrap } from "../../shared/input/claim-file.ts";
 import { readOneYaml, readYaml, type YamlValue } from "../../shared/input/yaml-file.ts";
 import type { Assumptions } from "../cloud/place.ts";
 import { assumptionsOf, cloudSchema, type StartingService, startingServices } from "./cloud.ts";
@@ -21,7 +22,7 @@ export const outlineSchema = z.strictObject({
     .array(z.unknown())
     .min(1)
     .max(MOST_SERVICES)
-    .describe("Files, relative to this one, or whole CapacityClaims."),
+    .describe("Files, relative to this one, or whole CapacityClaims and CapacityClaimSets."),
   steps: z.array(z.unknown()).min(1).describe("They run in order, even after one fails. Each has `do` or `expect`."),
 });
 
@@ -30,6 +31,7 @@ export interface Scenario {
   /** The scenario's own file, and the claim files that it names. */
   files: string[];
   claims: CapacityClaim[];
+  sets: CapacityClaimSet[];
   services: StartingService[];
   assumptions: Partial<Assumptions>;
   /** The spokes' accounts have a CloudTrail trail. */
@@ -53,22 +55,26 @@ export function loadScenario(file: string, config?: Config): Scenario {
       const entry = document.at(["claims", index], item);
       return typeof item === "string" ? claimsIn(beside(item), entry) : [entry];
     })
-    .map((source) => ({ source, claim: parseClaim(source) }));
+    .map((source) => ({ source, claim: parseClaimOrSet(source) }));
   const [error] = crossCheck(entries, config);
   if (error) throw error;
 
-  const claims = entries.map(({ claim }) => claim);
-  const services = startingServices(claims, outline.cloud);
+  const { claims, sets } = byKind(entries.map(({ claim }) => claim));
+  const services = startingServices(claims, outline.cloud, sets);
+  if (services.length === 0)
+    throw document.refuse([
+      { path: ["claims"], message: "a set names no service. Add one with service and tags under cloud.services." },
+    ]);
   if (Math.max(services.length, claims.length) > MOST_SERVICES)
     throw document.refuse([{ path: ["claims"], message: `more than ${MOST_SERVICES} claims or services. Split it.` }]);
   const problems = setupProblems(outline.cloud.services, services);
   if (problems.length > 0) throw document.refuse(problems);
 
   const steps = outline.steps.map((item, index) => parseStep(document.at(["steps", index], item)));
-  checkSteps(steps, claims, services);
+  checkSteps(steps, [...claims, ...sets], services);
   if (!steps.some((step) => "check" in step))
     throw document.refuse([{ path: ["steps"], message: 'nothing is expected. Add a step with "expect".' }]);
   const files = [file, ...outline.claims.flatMap((item) => (typeof item === "string" ? beside(item) : []))];
   const { name, cloud } = outline;
-  return { name, files, claims, services, assumptions: assumptionsOf(cloud), trail: cloud.trail, steps };
+  return { name, files, claims, sets, services, assumptions: assumptionsOf(cloud), trail: cloud.trail, steps };
 }

@@ -1,10 +1,9 @@
-import type { CapacityClaim } from "../../shared/api/claim.ts";
+import { type ClaimOrSet, isSet } from "../../shared/api/claim-set.ts";
 import { formatDuration, milliseconds } from "../../shared/api/duration.ts";
 import { serviceKey } from "../../shared/api/state.ts";
 import { DAY } from "../../shared/api/time.ts";
-import { claimSchema } from "../../shared/claim/schema.ts";
-import { check, type FieldProblem } from "../../shared/input/schema-messages.ts";
-import { withSpec } from "../faults/cluster.ts";
+import type { FieldProblem } from "../../shared/input/schema-messages.ts";
+import { edited, editOf } from "../faults/cluster.ts";
 import type { Doing, InjectedEvent } from "../faults/injected-event.ts";
 import { isRouted } from "../routing.ts";
 import { isAt, type Setup, type StartingService, type Where } from "./cloud.ts";
@@ -104,10 +103,10 @@ function wrongTargets(injected: InjectedEvent & Where, services: readonly Starti
 
 /** Follows the claims through the steps, since an edit must suit the claim as it is by then. */
 class Claims {
-  readonly #all: { claim: CapacityClaim; deleted: boolean }[];
+  readonly #all: { claim: ClaimOrSet; deleted: boolean }[];
   readonly #services: Set<string>;
 
-  constructor(claims: readonly CapacityClaim[], services: readonly StartingService[]) {
+  constructor(claims: readonly ClaimOrSet[], services: readonly StartingService[]) {
     this.#all = claims.map((claim) => ({ claim, deleted: false }));
     this.#services = new Set(services.map((each) => serviceKey({ ...each, name: each.spoke })));
   }
@@ -117,9 +116,13 @@ class Claims {
     const named = this.#all.filter(({ claim }) => (name ?? claim.metadata.name) === claim.metadata.name);
     const names = this.#all.map(({ claim }) => claim.metadata.name);
     if (named.length === 0) return [{ path: ["claim"], message: `there is no claim "${name}". ${choices(names)}` }];
+    if (name && (injected.do === "wake" || injected.do === "pause") && named.every(({ claim }) => isSet(claim)))
+      return [{ path: ["claim"], message: `${name} is a set. Leave it out, to ${injected.do} everything.` }];
     if (
       injected.do === "fireAlarm" &&
-      !named.some(({ claim }) => claim.spec.busyWhen.some(({ alarm }) => alarm === injected.alarm))
+      !named.some(({ claim }) =>
+        (isSet(claim) ? claim.spec.template : claim.spec).busyWhen.some(({ alarm }) => alarm === injected.alarm),
+      )
     )
       return [
         { path: ["alarm"], message: `no claim names the alarm "${injected.alarm}". Add it to a claim's busyWhen.` },
@@ -135,11 +138,12 @@ class Claims {
     return present.flatMap((each) => this.#edit(each, injected));
   }
 
-  #edit(held: { claim: CapacityClaim }, { spec }: Doing<"editClaim">): FieldProblem[] {
-    const edited = check(claimSchema, withSpec(held.claim, spec));
-    if ("problems" in edited) return edited.problems;
-    held.claim = edited.value;
-    return edited.value.spec.spokes.flatMap((spoke, index) =>
+  #edit(held: { claim: ClaimOrSet }, { claim, spec }: Doing<"editClaim">): FieldProblem[] {
+    const result = edited(held.claim, editOf(held.claim, claim, spec));
+    if ("problems" in result) return result.problems;
+    held.claim = result.value;
+    if (isSet(result.value)) return [];
+    return result.value.spec.spokes.flatMap((spoke, index) =>
       problemIf(
         !this.#services.has(serviceKey(spoke)),
         ["spec", "spokes", index],
@@ -170,7 +174,7 @@ function checkTimes(steps: readonly Step[]): void {
 /** Refuses steps that are each well formed, but make no sense in this scenario. */
 export function checkSteps(
   steps: readonly Step[],
-  claims: readonly CapacityClaim[],
+  claims: readonly ClaimOrSet[],
   services: readonly StartingService[],
 ): void {
   const followed = new Claims(claims, services);
