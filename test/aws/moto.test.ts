@@ -28,6 +28,7 @@ import { inspectionTests } from "./on-moto/inspection.ts";
 import { restoreRecordTests } from "./on-moto/restore-record.ts";
 import { routingTests } from "./on-moto/routing.ts";
 import { signalTests } from "./on-moto/signals.ts";
+import { taggedTests } from "./on-moto/tagged.ts";
 import { workTests } from "./on-moto/work.ts";
 
 /** These run only against the fakes in this folder. */
@@ -82,6 +83,7 @@ describe.skipIf(!MOTO)("the adapters on moto", () => {
   describe("signals", () => signalTests(cloud));
   describe("access logs", () => accessLogTests(cloud));
   describe("inspection", () => inspectionTests(cloud));
+  describe("tags", () => taggedTests(cloud));
   describe("work", () => workTests(cloud));
   describe("accounts", () => accountTests(cloud));
 

@@ -7,6 +7,7 @@ import { setOverride } from "../../shared/operate/overrides.ts";
 import { savings } from "../../shared/operate/savings/savings.ts";
 import { awsError } from "../../sim/cloud/api.ts";
 import { ebb, ebbUp, scratch } from "../cli/support.ts";
+import { claimSet, preview, SetWorld } from "../support/set-world.ts";
 import { claim, START, spoke, TestWorld } from "../support/world.ts";
 import { CHROMIUM, consoleOn, hasFocus, MARKUP, pixelsOf, soon, tabTo, withChromium } from "./support.ts";
 
@@ -67,6 +68,20 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     await soon(() => shared.getByRole("slider").getAttribute("aria-valuemax")).toBe("59");
     await page.goBack();
     await soon(() => page.getByLabel("Filter claims").inputValue()).toBe("asleep");
+  });
+
+  it("shows a claim's set and environment, which lead to the claims that share them", async () => {
+    const world = new SetWorld();
+    for (const number of [1, 11]) world.addService(`web-${number}`, preview(number));
+    world.apply(claimSet());
+    await world.runFor(MINUTE);
+    const page = await open((await consoleOn(world)).url);
+    await page.getByRole("link", { name: "environment previews.1", exact: true }).click();
+    await soon(() => claimLinks(page)).toEqual([
+      expect.stringContaining("web-1-"),
+      "set previews",
+      "environment previews.1",
+    ]);
   });
 
   it("shows a wake as it happens, and keeps the focus, the typed text, the open entry and the scroll", async () => {

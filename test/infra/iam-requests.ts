@@ -16,7 +16,6 @@ const GLOBAL_REGIONS = { iam: "us-east-1", route53: "us-east-1", accelerators: "
 
 /** The adapters' commands that the `ebb` command sends, and no handler does. */
 export const ONLY_FOR_PEOPLE = [
-  "ListClusters",
   "ListDistributions",
   "ListRules",
   "GetFunctionConfiguration",

@@ -15,6 +15,7 @@ import { provideDatabase } from "../../sim/databases.ts";
 import { enforceOptInTags } from "../../sim/opt-in-tags.ts";
 import { joinedTargets } from "../../sim/safety/facts.ts";
 import { World } from "../../sim/world.ts";
+import { claimSet } from "../support/set-world.ts";
 import { claim, START, spoke } from "../support/world.ts";
 import { requestsFor } from "./iam-requests.ts";
 
@@ -208,7 +209,7 @@ async function liveThroughEverything(world) {
   const { edge, elb } = world.cloud.region(eu.region.place.account, EU);
   edge.accelerated.push(elb.addLoadBalancer("elsewhere"));
   leaveLambdaGroup(eu);
-  for (const each of [spilling, alone]) world.apply(each);
+  for (const each of [spilling, alone, claimSet()]) world.apply(each);
   const tcp = enrolBehindNetworkLoadBalancer(world);
   const worker = enrolWorker(world, AP);
   const optOuts = [true, false].map((join) => enrolBeside(world, ap, join));

@@ -95,7 +95,11 @@ test.each([
   ["      cluster: edge\n", "", "9: spec.spokes[0].cluster: is missing. Add it."],
   ["[paris]", "paris", '15: spec.spokes[1].spillTo: "paris" is not a list. Write a list here.'],
   ["[paris]", "[dublin]", '15: spec.spokes[1].spillTo[0]: "dublin" cannot spill to itself. Name another spoke.'],
-  ["CapacityClaim", "Deployment", '2: kind: "Deployment" is not CapacityClaim. Move it to another file.'],
+  [
+    "CapacityClaim",
+    "Deployment",
+    '2: kind: "Deployment" is not CapacityClaim or CapacityClaimSet. Move it to another file.',
+  ],
   [
     "  sleep:",
     "  mode: Paused\n  sleep:",

@@ -1,8 +1,11 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { SimulatedControlPlane } from "../../cli/up/cluster-source.ts";
+import { MINUTE } from "../../shared/api/time.ts";
 import { FINALIZER } from "../../shared/kubernetes/cluster-claim.ts";
 import { KNOWN_CLAIMS_NAME } from "../../shared/kubernetes/known-claims.ts";
 import { type Kube, startKube } from "../support/kube.ts";
 import { program } from "../support/program.ts";
+import { claimSet, preview, SetWorld } from "../support/set-world.ts";
 import { claimsIn, claimsPath, installChart, NAMESPACE, ready } from "./cluster.ts";
 import { ScriptedControlPlane } from "./control-plane.ts";
 import { eventually } from "./eventually.ts";
@@ -52,6 +55,57 @@ describe.skipIf(!program("kube-apiserver"))("the bridge, under the chart's RBAC 
     const before = await bridge.metric("comparisons_total");
     await eventually(() => bridge.metric("comparisons_total")).toBeGreaterThanOrEqual(before + count);
   }
+
+  describe("sets", () => {
+    const SETS = "/apis/ebb.dev/v1alpha1/namespaces/default/capacityclaimsets";
+    const read = async () => (await kube.request("GET", `${SETS}/previews`)).body;
+
+    /** A set whose service is asleep. Each look through `later` moves the simulated clock on. */
+    async function asleep(timing = {}) {
+      const world = new SetWorld();
+      world.addService("web", preview(1), { namespace: "default" });
+      const bridge = startLeader(kubeconfig, new SimulatedControlPlane(world, async () => {}), timing);
+      const later = (look) => eventually(() => world.runFor(3 * MINUTE).then(look));
+      await kube.request("POST", SETS, claimSet({}, { namespace: "default" }));
+      await later(async () => (await read()).status?.awake).toBe("0/1");
+      return { world, bridge, later };
+    }
+
+    test("a set gets its status, outlives a lost table and a bad edit, and goes once its service is awake", async () => {
+      const { world, bridge, later } = await asleep(COMPARING);
+      expect(await read()).toMatchObject({
+        metadata: { finalizers: [FINALIZER] },
+        status: { environments: [{ name: "previews.1" }], conditions: [{ type: "Ready", status: "True" }] },
+      });
+      await comparisons(bridge);
+      expect([await bridge.metric("foreign_records"), world.counts()]).toEqual([0, [0]]);
+
+      world.store.empty();
+      await later(async () => (await world.set("default/previews"))?.status?.awake).toBe("0/1");
+      await kube.request("PATCH", `${SETS}/previews`, { spec: { template: ON_MARS } });
+      await eventually(async () => ready(await read()).reason).toBe("InvalidSpec");
+
+      await kube.request("DELETE", `${SETS}/previews`);
+      await comparisons(bridge);
+      expect((await read()).metadata.finalizers).toEqual([FINALIZER]);
+      await later(async () => (await read()).reason).toBe("NotFound");
+      expect(world.counts()).toEqual([2]);
+    });
+
+    test("one that is deleted by force while the bridge is away is released", async () => {
+      const { world, bridge, later } = await asleep();
+      await eventually(knownUids).toContain((await read()).metadata.uid);
+      await bridge.stop();
+      const edit = ["patch", "capacityclaimset", "previews", "-n", "default", "--type=merge"];
+      await expect(kube.kubectl([...edit, "-p", '{"spec":{"groupBy":"team"}}'], { kubeconfig })).rejects.toThrow(
+        "may not change",
+      );
+      await kube.request("DELETE", `${SETS}/previews`);
+      await kube.request("PATCH", `${SETS}/previews`, { metadata: { finalizers: [] } });
+      startLeader(kubeconfig, new SimulatedControlPlane(world, async () => {}), COMPARING);
+      await later(() => world.counts()).toEqual([2]);
+    });
+  });
 
   describe("claims and statuses", () => {
     test("sends a claim once for each generation, and leaves its spec alone", async () => {

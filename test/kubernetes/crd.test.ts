@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { CRD_FILE, crdYaml } from "../../scripts/crd-file.ts";
 import { claimSchema } from "../../shared/claim/schema.ts";
+import { claimSetSchema } from "../../shared/claim/set-schema.ts";
 import { type Kube, startKube } from "../support/kube.ts";
 import { program } from "../support/program.ts";
 import { claimsPath, installCrd, manifest, spoke } from "./cluster.ts";
@@ -67,6 +68,23 @@ const REFUSED = {
   "depending on itself": [{ dependsOn: ["web"] }, "cannot depend on itself"],
 };
 
+const tags = (all) => ({ selector: { tags: all } });
+
+/** Changes to a set's spec, each with why it is refused. */
+const SETS = {
+  "no template": [{}],
+  "a group and a template": [{ groupBy: "pull-request", template: { mode: "Enforce", sleep: { after: "30m" } } }],
+  "any text in its tags": [tags({ "Coût: a/b": "<b> ü", empty: "" })],
+  "an alarm in one of its spokes": [{ template: { busyWhen: [{ alarm: "queue", spokes: ["dev"] }] } }],
+  "an alarm elsewhere": [{ template: { busyWhen: [{ alarm: "queue", spokes: ["b"] }] } }, "not in spec.spokes"],
+  "no tags": [tags({}), "at least 1 properties"],
+  "an empty key": [tags({ "": "a" }), "empty or too long"],
+  "a number for a value": [tags({ pr: 42 }), "must be of type string"],
+  "a spoke twice": [{ spokes: ["dev", "dev"] }, "listed twice"],
+  "an environment in its template": [{ template: { environment: "a" } }, 'unknown field "spec.template.environment"'],
+  "too short a sleep": [{ template: { sleep: { after: "59s" } } }, "Choose from 1m to 7d"],
+};
+
 describe.skipIf(!program("kube-apiserver"))("on a real API server", () => {
   let kube: Kube;
   beforeAll(async () => {
@@ -90,6 +108,15 @@ describe.skipIf(!program("kube-apiserver"))("on a real API server", () => {
 
   test.each(Object.entries(REFUSED))("both refuse %s", async (_, [spec, message]) => {
     expect((await expectAgreement(manifest("web", spec))).message).toContain(message);
+  });
+
+  test.each(Object.entries(SETS))("they agree on a set with %s", async (_, [fields, refusal]) => {
+    const spec = { spokes: ["dev"], ...tags({ stage: "preview" }), ...fields };
+    const set = { ...manifest("previews"), kind: "CapacityClaimSet", spec };
+    const path = `${claimsPath().replace(/s$/, "sets")}?dryRun=All&fieldValidation=Strict`;
+    const [{ body }, parsed] = [await kube.request("POST", path, set), claimSetSchema.safeParse(set)];
+    expect(parsed.success).toBe(!refusal);
+    expect(refusal ? body.message : body.spec).toEqual(refusal ? expect.stringContaining(refusal) : parsed.data.spec);
   });
 
   test("both draw the line at a name of 150 characters", async () => {

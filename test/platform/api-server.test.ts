@@ -119,7 +119,9 @@ describe.skipIf(!hasCluster)("on a real API server", () => {
 
   it("accepts the GitOps example, and what its chart makes for each stage", async () => {
     for (const object of [...hubObjects(), ...applications().flatMap((each) => chartObjects(each))]) {
-      expect(await (findKind(object.kind) ? applyComposite(object) : install(object))).toBeUndefined();
+      const other = () =>
+        object.kind === "CapacityClaimSet" ? apply(kube, object, "capacityclaimsets") : install(object);
+      expect(await (findKind(object.kind) ? applyComposite(object) : other())).toBeUndefined();
     }
   });
 
@@ -143,6 +145,9 @@ describe.skipIf(!hasCluster)("on a real API server", () => {
     ["EdgeService", { ...SERVICE, spokes: [...SERVICE.spokes, ...SERVICE.spokes] }, "spec.spokes"],
     ["EdgeService", { ...SERVICE, scaling: { minTasks: 30 } }, "spec.scaling.maxTasks"],
     ["EdgeService", { ...SERVICE, capacity: { sleep: { after: "15" } } }, "spec.capacity.sleep.after"],
+    ["EdgeService", { ...SERVICE, tags: { "ebb.dev/namespace": "finance" } }, "spec.tags"],
+    ["EdgeService", { ...SERVICE, tags: { branch: "a#b" } }, "spec.tags"],
+    ["ApplicationEnvironment", { ...ON_GCP, database: { type: "postgres", tags: { a: "b" } } }, "spec.database.tags"],
     ["EdgeService", { ...SERVICE, providerConfigRef: "other" }, "spec.providerConfigRef"],
     ["ApplicationEnvironment", { ...ON_GCP, database: { type: "postgres", version: 99 } }, "spec.database.version"],
     ["ApplicationEnvironment", { ...ON_GCP, queue: { existing: { id: "topic" } } }, "spec.queue.existing.id"],

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { claimCrd } from "../../shared/claim/crd.ts";
+import { claimCrd, claimSetCrd } from "../../shared/claim/crd.ts";
 import { compositeDefinition } from "../../shared/platform/definitions.ts";
 import { groupOf } from "../../shared/platform/objects.ts";
 import { startKube } from "../support/kube.ts";
@@ -35,7 +35,7 @@ export async function startCluster({ types, kinds, namespaces }) {
   try {
     const files = new Set(types.flatMap((type) => crdFile(type) ?? []));
     await kube.kubectl(["create", "--validate=false", ...[...files].flatMap((file) => ["-f", file])]);
-    const own = [claimCrd(), ...kinds.map(crdFromDefinition)];
+    const own = [claimCrd(), claimSetCrd(), ...kinds.map(crdFromDefinition)];
     const homes = namespaces.map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } }));
     const input = JSON.stringify({ apiVersion: "v1", kind: "List", items: [...own, ...homes] });
     await kube.kubectl(["create", "--validate=false", "-f", "-"], { input });

@@ -134,6 +134,7 @@ describe.skipIf(!hasCrds)("an EdgeService", () => {
       /^spec.spokes.0.spillTo: /,
     ],
     [{ spokes: [{ name: "eu-west-1", spillTo: ["us-east-1"] }] }, {}, /^spec.spokes.0.spillTo.0: /],
+    [{ ownClaim: false, capacity: { mode: "Enforce" } }, {}, /^spec.capacity: has no effect/],
     [{ capacity: { minWarmSpokes: 2 } }, {}, /^spec.capacity.minWarmSpokes: /],
     [{ env: { A: "1" }, secrets: { A: { name: "s", key: "k" } } }, {}, /^spec.secrets.A: is also in spec.env/],
   ])("is refused with %j where the spoke has %j", (spec, facts, expected) => {

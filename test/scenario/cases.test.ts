@@ -4,8 +4,8 @@ import { expect, it } from "vitest";
 import { runText, unmet } from "./support.ts";
 
 const CASES = join(import.meta.dirname, "cases");
-// These last for many hours, so the slow tests run their other seeds.
-const LONG = /^(bots-do-not|one-request-a-minute)/;
+// These cost the most, so the slow tests run their other seeds.
+const LONG = /^(bots-do-not|one-request-a-minute|set-follows)/;
 
 it.each(readdirSync(CASES))("%s passes", async (name) => {
   for (let seed = 1; seed <= (LONG.test(name) ? 1 : 10); seed++) {
