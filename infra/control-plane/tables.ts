@@ -4,6 +4,7 @@ import type { Construct } from "constructs";
 import type { HubConfig } from "../../shared/api/config-hub.ts";
 import { AUDIT_TABLE, STATE_TABLE, stateTableName } from "../../shared/api/names.ts";
 import { AUDIT_INDEXES, AUDIT_KEYS } from "../../shared/store/dynamo-audit.ts";
+import { TTL } from "../../shared/store/dynamo-items.ts";
 import { STATE_KEY } from "../../shared/store/dynamo-store.ts";
 import { acknowledge } from "../common/stack.ts";
 import { durableTable, textKey } from "../common/storage.ts";
@@ -30,6 +31,7 @@ export function primaryTables(scope: Construct, { standby }: HubConfig): HubTabl
   const state = durableTable(scope, "State", {
     tableName: STATE_TABLE,
     partitionKey: textKey(STATE_KEY),
+    timeToLiveAttribute: TTL,
     ...replicated,
   });
   const audit = durableTable(scope, "Audit", {
@@ -57,6 +59,7 @@ export function standbyTables(scope: Construct, primary: HubConfig): HubTables {
   const state = new TableV2(scope, "State", {
     tableName: stateTableName(true),
     partitionKey: textKey(STATE_KEY),
+    timeToLiveAttribute: TTL,
     encryption: TableEncryptionV2.awsManagedKey(),
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
     deletionProtection: true,

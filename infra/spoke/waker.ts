@@ -27,7 +27,8 @@ import type { Operations, SpokeConfig } from "../../shared/api/config.ts";
 import { WAKER_SOURCE } from "../../shared/api/events.ts";
 import { WAKER_STOP_TIMEOUT_MS } from "../../shared/api/limits.ts";
 import { type Location, WAKER_SERVICE, WAKER_TABLE, wakerRoleName } from "../../shared/api/names.ts";
-import { WAKER_KEY, WAKER_TTL } from "../../shared/store/dynamo-waker-store.ts";
+import { TTL } from "../../shared/store/dynamo-items.ts";
+import { WAKER_KEY } from "../../shared/store/dynamo-waker-store.ts";
 import { regionalArn } from "../common/names.ts";
 import { built } from "../common/package.ts";
 import { acknowledge } from "../common/stack.ts";
@@ -126,7 +127,7 @@ export class Waker extends Construct {
     this.table = durableTable(this, "Table", {
       tableName: WAKER_TABLE,
       partitionKey: textKey(WAKER_KEY),
-      timeToLiveAttribute: WAKER_TTL,
+      timeToLiveAttribute: TTL,
     });
     const cluster = new Cluster(this, "Cluster", { clusterName: WAKER_SERVICE.cluster, vpc: placement.vpc });
     acknowledge(cluster, {

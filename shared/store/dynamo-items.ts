@@ -30,3 +30,6 @@ export async function ifConditionHolds<Result>(write: Promise<Result>): Promise<
     throw error;
   }
 }
+
+/** The attribute that says when DynamoDB may delete an item. */
+export const TTL = "expires";

@@ -8,9 +8,9 @@ import {
 import type { AuditEntry } from "../api/audit.ts";
 import { describeError, errorName } from "../api/errors.ts";
 import type { OverridesRecord, StateRecord } from "../api/state.ts";
-import type { Clock } from "../api/time.ts";
+import { type Clock, DAY, SECOND } from "../api/time.ts";
 import { AUDIT_KEYS, auditItem, newestOverridesCopy, overridesCopyItem, queryAudit } from "./dynamo-audit.ts";
-import { type Dynamo, fromItem, type Item, ifConditionHolds, scanTable, toItem } from "./dynamo-items.ts";
+import { type Dynamo, fromItem, type Item, ifConditionHolds, scanTable, TTL, toItem } from "./dynamo-items.ts";
 import { AUDIT_FORMAT, readable, STATE_FORMAT } from "./formats.ts";
 import { parseRecord } from "./records.ts";
 import {
@@ -30,8 +30,9 @@ const FREE = "attribute_not_exists(leaseUntil) OR leaseUntil <= :now";
 const ALREADY_OURS = "worker = :worker";
 // Fencing numbers start again in a table that was emptied or restored, so the lease's end must match too.
 const STILL_HELD = "fence = :fence AND leaseUntil = :until AND leaseUntil > :now";
-const SET_RECORD = "SET #record = :record, #format = :format";
-const RECORD_NAMES = { "#record": "record", "#format": "format" };
+const RECORD_NAMES = { "#record": "record", "#format": "format", "#expires": TTL };
+// Pull requests come and go for ever, and every sweep reads every record.
+const SET_CLAIMS_KEPT_MS = 90 * DAY;
 const MEMBER = "member ";
 const CONFLICT_RETRIES_MS = [20, 60, 180];
 
@@ -47,6 +48,16 @@ function recordOf(item: Item | undefined): StateRecord | undefined {
   const key = item[STATE_KEY]?.S;
   const { record, format } = readable(key, fromItem(item), STATE_FORMAT);
   return parseRecord(key, record, format === 1);
+}
+
+/** The parts of an update that store the record. One that a set has released expires. */
+function storing(record: StateRecord, now: number, ...removed: string[]): { expression: string; values: object } {
+  const values = { ":record": record, ":format": STATE_FORMAT };
+  const set = "SET #record = :record, #format = :format";
+  if (!(record.kind === "claim" && record.keptBy && record.deleted && record.spokes.length === 0))
+    return { expression: `${set} REMOVE ${["#expires", ...removed].join(", ")}`, values };
+  const expression = `${set}, #expires = :expires${removed.length > 0 ? ` REMOVE ${removed.join(", ")}` : ""}`;
+  return { expression, values: { ...values, ":expires": Math.ceil((now + SET_CLAIMS_KEPT_MS) / SECOND) } };
 }
 
 function indexOf(item: Item | undefined): Index {
@@ -100,17 +111,17 @@ export class DynamoStore implements Store {
     const first = this.#entriesWritten.get(lease) ?? 0;
     this.#entriesWritten.set(lease, first + audit.length);
     const copies = record.kind === "overrides" ? [overridesCopyItem(record, lease.fence)] : [];
+    const { expression, values } = storing(record, now);
     const update = {
       ...this.#address(lease.key),
-      UpdateExpression: SET_RECORD,
+      UpdateExpression: expression,
       ConditionExpression: STILL_HELD,
       ExpressionAttributeNames: RECORD_NAMES,
       ExpressionAttributeValues: toItem({
         ":fence": lease.fence,
         ":until": lease.expiresAt,
         ":now": now,
-        ":record": record,
-        ":format": STATE_FORMAT,
+        ...values,
       }),
     };
     const puts = [...audit.map((entry, index) => auditItem(entry, first + index)), ...copies].map((Item) => ({
@@ -137,17 +148,17 @@ export class DynamoStore implements Store {
   }
 
   async release(lease: Lease, now: number, record?: StateRecord): Promise<void> {
-    const recordValues = record && { ":record": record, ":format": STATE_FORMAT };
+    const stored = record && storing(record, now, "worker", "leaseUntil");
     const update = new UpdateItemCommand({
       ...this.#address(lease.key),
-      UpdateExpression: `${record ? `${SET_RECORD} ` : ""}REMOVE worker, leaseUntil`,
+      UpdateExpression: stored?.expression ?? "REMOVE worker, leaseUntil",
       ConditionExpression: STILL_HELD,
       ExpressionAttributeNames: record && RECORD_NAMES,
       ExpressionAttributeValues: toItem({
         ":fence": lease.fence,
         ":until": lease.expiresAt,
         ":now": now,
-        ...recordValues,
+        ...stored?.values,
       }),
     });
     if (!(await ifConditionHolds(this.#options.dynamo.send(update)))) throw new LeaseLostError(lease);

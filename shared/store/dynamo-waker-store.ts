@@ -11,12 +11,11 @@ import {
   selfWakeSchema,
 } from "../api/route.ts";
 import { DAY, SECOND } from "../api/time.ts";
-import { type Dynamo, fromItem, type Item, ifConditionHolds, scanTable, toItem } from "./dynamo-items.ts";
+import { type Dynamo, fromItem, type Item, ifConditionHolds, scanTable, TTL, toItem } from "./dynamo-items.ts";
 import { readable, WAKER_FORMAT } from "./formats.ts";
 import type { Changes, WakerStore } from "./waker-store.ts";
 
 export const WAKER_KEY = "id";
-export const WAKER_TTL = "expires";
 
 /** Key prefixes. IAM tells by them who may write what: the waker can never write a route. */
 export const WAKER_ITEMS = {
@@ -51,7 +50,7 @@ export class DynamoWakerStore implements WakerStore {
     const expires = route.attachedAt === undefined && route.settings ? expiry(route.version ?? 0) : undefined;
     const put = new PutItemCommand({
       TableName: this.#table,
-      Item: itemOf(WAKER_ITEMS.route + route.wakerGroupArn, { ...route, [WAKER_TTL]: expires }),
+      Item: itemOf(WAKER_ITEMS.route + route.wakerGroupArn, { ...route, [TTL]: expires }),
       ConditionExpression: "attribute_not_exists(version) OR version <= :version",
       ExpressionAttributeValues: toItem({ ":version": route.version ?? 0 }),
     });
@@ -94,7 +93,7 @@ export class DynamoWakerStore implements WakerStore {
     const rank = rankOf(count);
     const put = new PutItemCommand({
       TableName: this.#table,
-      Item: itemOf(WAKER_ITEMS.ownersCount + service, { ...count, rank, [WAKER_TTL]: expiry(count.at) }),
+      Item: itemOf(WAKER_ITEMS.ownersCount + service, { ...count, rank, [TTL]: expiry(count.at) }),
       ConditionExpression: "attribute_not_exists(#rank) OR #rank <= :rank",
       ExpressionAttributeNames: { "#rank": "rank" },
       ExpressionAttributeValues: toItem({ ":rank": rank }),

@@ -6,7 +6,7 @@ import { byKind, type ClaimOrSet, isSet, objectId } from "../../shared/api/claim
 import type { Config } from "../../shared/api/config.ts";
 import { milliseconds } from "../../shared/api/duration.ts";
 import { MINUTE } from "../../shared/api/time.ts";
-import { samplesOf, tagSample, templateClaim } from "../claim-sets.ts";
+import { samplesOf, tagSample } from "../claim-sets.ts";
 import { isRouted } from "../routing.ts";
 import { type WorkloadOptions, World } from "../world.ts";
 import { LiveNetwork } from "./live-network.ts";
@@ -64,9 +64,8 @@ export class LiveWorld {
   private constructor(settings: LiveSettings) {
     const { claims, config, now, seed, startAsleep, speed, app, onAudit } = settings;
     this.#settings = settings;
-    const start = startAsleep
-      ? now - timeToFallAsleep(claims.map((each) => (isSet(each) ? templateClaim(each) : each)))
-      : now;
+    const kept = claims.flatMap((each) => (isSet(each) ? samplesOf(each).map(({ claim }) => claim) : each));
+    const start = startAsleep ? now - timeToFallAsleep(kept) : now;
     this.world = new World({
       start,
       seed,

@@ -9,7 +9,7 @@ import { DynamoStore } from "../../shared/store/dynamo-store.ts";
 import { DynamoWakerStore } from "../../shared/store/dynamo-waker-store.ts";
 import { commandsIn, recording } from "../aws/commands.ts";
 import { MOTO, startMoto } from "../support/moto.ts";
-import { entry, LEASE, NOW, record, route } from "./samples.ts";
+import { entry, LEASE, NOW, record, route, sleepingClaim } from "./samples.ts";
 import { storeContract } from "./store-contract.ts";
 import { emptyDynamoStore, emptyWakerTable } from "./tables.ts";
 import { wakerStoreContract } from "./waker-store-contract.ts";
@@ -92,6 +92,20 @@ describe.skipIf(!MOTO)("on moto", () => {
       // No lease is left behind to keep out a release that can read it.
       expect(await rowsOf(stateTable)).toContainEqual({ subject: "bad", fence: 1, ...fields });
     });
+  });
+
+  test("only the record of a claim that a set has released expires, until it is claimed again", async () => {
+    const { store, stateTable } = await emptyDynamoStore(dynamo);
+    const released = { ...sleepingClaim, deleted: true, spokes: [] };
+    const keptBy = { name: "previews", createdAt: NOW };
+    const expiries = [];
+    for (const each of [released, { ...released, keptBy }, { ...sleepingClaim, keptBy }]) {
+      const { lease } = await store.acquire("claim:shop/web", "a", NOW, LEASE);
+      await store.commit(lease, NOW, each, []);
+      await store.release(lease, NOW, each);
+      expiries.push((await rowsOf(stateTable))[0].expires);
+    }
+    expect(expiries).toEqual([undefined, (NOW + 90 * DAY) / 1000, undefined]);
   });
 
   describe("DynamoWakerStore", () => {
