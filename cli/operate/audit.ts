@@ -2,7 +2,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { claimId } from "../../shared/api/claim.ts";
 import { SECOND } from "../../shared/api/time.ts";
 import { InputError, quoted } from "../../shared/input/input-error.ts";
-import { findNamed, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
+import { findNamed, isRecorded, type Named, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
 import { batches, follow, namesClaim, type TrailQuery, trail } from "../../shared/operate/trail.ts";
 import { recordKeys, type Store } from "../../shared/store/store.ts";
 import type { AuditOptions } from "../commands/operate.ts";
@@ -13,7 +13,9 @@ import { formatter } from "./audit-formats.ts";
 
 async function claimQuery(store: Store, given: string | undefined): Promise<Omit<TrailQuery, "from" | "to">> {
   if (given === undefined || !(namesClaim(given) || given.startsWith("set:"))) return { claim: given };
-  const named = await findNamed(store, given).catch((error: unknown) => {
+  const find = async (): Promise<Named | undefined> =>
+    /^[^:]+\//.test(given) && !(await isRecorded(store, given)) ? undefined : findNamed(store, given);
+  const named = await find().catch((error: unknown) => {
     // The trail outlives the state table, so what is given by its full name need not be in the table.
     if (!given.includes("/") || given.startsWith("environment:")) throw error;
   });

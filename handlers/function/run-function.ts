@@ -8,7 +8,7 @@ import {
   Status,
   Target,
 } from "@crossplane-org/function-sdk-typescript";
-import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { describeError } from "../../shared/api/errors.ts";
 import { lastApplied } from "../../shared/platform/composer.ts";
 import type { Selector } from "../../shared/platform/kind.ts";
@@ -78,7 +78,7 @@ function answer(request: RunFunctionRequest, blank: RunFunctionResponse): RunFun
     case "rendered":
       return withRendered(response, rendering);
     case "refused": {
-      const lines = rendering.problems.map(({ path, message }) => `${z.core.toDotPath(path)}: ${message}`);
+      const lines = rendering.problems.map(({ path, message }) => `${toDotPath(path)}: ${message}`);
       return fatal(response, lines.join("\n"));
     }
     case "fetching":

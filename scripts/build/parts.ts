@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import type { Image, Lambda, Part } from "../../infra/common/package.ts";
 import { packagePath } from "../../infra/common/package.ts";
@@ -27,7 +27,18 @@ const requireBuiltins: Plugin = {
   },
 };
 
+/** The list's examples and descriptions are five sixths of it, and ebb reads none. */
+const onlyAgentPatterns: Plugin = {
+  name: "only-agent-patterns",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /crawler-user-agents\.json$/ }, ({ path }) => ({
+      contents: JSON.stringify(JSON.parse(readFileSync(path, "utf8")), ["pattern", "tags"]),
+      loader: "json",
+    })),
+};
+
 const FOR_NODE: BuildOptions = {
+  plugins: [onlyAgentPatterns],
   bundle: true,
   platform: "node",
   target: "node20",
@@ -50,7 +61,7 @@ function deployed(entry: Lambda | Image): BuildOptions {
 
 function lambda(entry: Lambda): BuildOptions {
   // In chunks, so that a cold start leaves out what is rarely needed, such as EC2's client.
-  return { ...deployed(entry), target: "node24", splitting: true, plugins: [requireBuiltins] };
+  return { ...deployed(entry), target: "node24", splitting: true, plugins: [requireBuiltins, onlyAgentPatterns] };
 }
 
 export const PARTS: Record<Part, BuildOptions> = {

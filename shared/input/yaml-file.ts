@@ -11,7 +11,8 @@ import {
   parseAllDocuments,
   visit,
 } from "yaml";
-import * as z from "zod";
+import type * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { type FileError, problemsIn, quoted } from "./input-error.ts";
 import { check, type FieldProblem } from "./schema-messages.ts";
 import { readText } from "./text-file.ts";
@@ -54,7 +55,7 @@ export class YamlValue {
   refuse(problems: readonly FieldProblem[]): FileError {
     const located = problems.map(({ path, message }) => ({
       line: this.#lineOf(path),
-      message: path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message,
+      message: path.length > 0 ? `${toDotPath(path)}: ${message}` : message,
     }));
     return problemsIn(
       this.#file,

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { API_VERSION } from "../api/claim.ts";
 import type { ClaimOrSet } from "../api/claim-set.ts";
 import { clusterSetStatusSchema, clusterStatusSchema } from "../api/cluster-status.ts";
@@ -60,7 +61,7 @@ export function clusterClaim(json: unknown): ClusterClaim {
   const { kind, metadata, status } = object;
   const parsed = parseClaim(object);
   if ("value" in parsed) return { kind, metadata, status, sendable: parsed.value, problem: undefined };
-  const sentences = parsed.problems.slice(0, 3).map(({ path, message }) => `${z.core.toDotPath(path)}: ${message}`);
+  const sentences = parsed.problems.slice(0, 3).map(({ path, message }) => `${toDotPath(path)}: ${message}`);
   return { kind, metadata, status, sendable: deletionOnlyClaim(object), problem: sentences.join(" ") };
 }
 

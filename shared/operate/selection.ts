@@ -5,7 +5,7 @@ import { type Config, findSpoke, type SpokeConfig } from "../api/config.ts";
 import { inScope, type Scope } from "../api/override.ts";
 import type { ClaimRecord } from "../api/state.ts";
 import { InputError, printable, quoted } from "../input/input-error.ts";
-import { recordKeys, type Store } from "../store/store.ts";
+import { indexes, recordKeys, type Store } from "../store/store.ts";
 import { readFleetRecords } from "./records.ts";
 
 // Far more than any name, and within what DynamoDB takes as a key.
@@ -42,7 +42,7 @@ function unknownName(what: string, given: string, known: readonly string[]): Inp
 }
 
 /** Something that a name can stand for. */
-interface Named {
+export interface Named {
   kind: "claim" | Group["kind"];
   id: string;
   records: ClaimRecord[];
@@ -68,6 +68,16 @@ async function everythingNamed(store: Store): Promise<Named[]> {
       return { kind: "set", id, records: claims.filter((record) => setOf(record) === id), live: !deleted };
     }),
   ];
+}
+
+/** Whether `namespace/name` is a claim, a set, or an environment that has claims. It does not scan the table. */
+export async function isRecorded(store: Store, id: string): Promise<boolean> {
+  const [{ members }, ...records] = await Promise.all([
+    store.readIndex(indexes.environment(id)),
+    store.read(recordKeys.claim(id)),
+    store.read(recordKeys.set(id)),
+  ]);
+  return Object.keys(members).length > 0 || records.some(Boolean);
 }
 
 /**

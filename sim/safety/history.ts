@@ -1,3 +1,4 @@
+import type { ClaimSpec } from "../../shared/api/claim.ts";
 import { MINUTE } from "../../shared/api/time.ts";
 import type { Workload } from "../workload.ts";
 
@@ -44,6 +45,8 @@ export interface ServiceHistory {
   holdMs: number;
   /** The paths that a claim has let the waker answer itself. */
   probePaths: Set<string>;
+  /** The specs that it has had. The waker goes by one for some time after it was replaced. */
+  specs: ClaimSpec[];
   /** The target groups that its routes tell the waker to be in. */
   attached: Set<string>;
   /** When one of the waker's tasks last ended. */
@@ -80,6 +83,7 @@ export function newHistory(minimum: number, announced: ServiceHistory["announced
     stopsAgainUntil: never,
     holdMs: Number.POSITIVE_INFINITY,
     probePaths: new Set(),
+    specs: [],
     attached: new Set(),
     wakerEndedAt: never,
     evicted: [],

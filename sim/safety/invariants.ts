@@ -150,6 +150,7 @@ export class InvariantChecker {
     for (const workload of workloads) {
       const history = this.history(workload);
       history.siblings = new Set([...history.siblings, ...workloads]);
+      history.specs.push(claim.spec);
       history.holdMs = Math.min(history.holdMs, milliseconds(claim.spec.wake.hold ?? "5m"));
       for (const { path } of claim.spec.probes) history.probePaths.add(path);
     }

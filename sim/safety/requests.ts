@@ -57,9 +57,9 @@ export class RequestChecker extends RunChecker {
   }
 
   #refused(exchange: Exchange): void {
-    const spec = this.run.checker.claimOf(exchange.workload)?.spec;
+    const { specs } = this.run.checker.history(exchange.workload);
     const harmless = exchange.answers.length === 0 || isSafeToRepeat(exchange.request);
-    if (spec && harmless && wakesNothing(exchange.request, spec)) return;
+    if (harmless && specs.some((spec) => wakesNothing(exchange.request, spec))) return;
     this.#refusals.judge(exchange, [...this.#exchanges.values()]);
     this.#losses.refused(exchange);
   }

@@ -25,7 +25,7 @@ test("passes the examples: claims, ebb.yaml, platform kinds, and a folder with a
   expect(await validate("examples/claims", "examples/ebb.yaml", "examples/gitops")).toMatchObject({
     code: 0,
     valid: true,
-    checked: { claims: 2, configs: 1, sets: 2, platformResources: 3 },
+    checked: { claims: 5, configs: 1, sets: 2, platformResources: 3 },
     againstConfig: true,
   });
 });

@@ -67,6 +67,7 @@ function step(cycle, facts) {
     changedByOthers: () => facts.change,
     stoppedByOwner: () => facts.stoppedByOwner ?? false,
     stoppedByAutoscaler: () => facts.autoscaler,
+    startedByAutoscaler: nothing,
     leftOver: ({ state }) => ({ scaledDown: facts.leftOver, sleep, restore: { is: "notNeeded" }, state }),
   };
   const read = (value) => ({ ok: true, value });

@@ -1,4 +1,5 @@
-import * as z from "zod";
+import type * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { lineAt } from "../text-file.ts";
 import { type Column, type Findings, type Row, rowsOf } from "./table.ts";
 
@@ -48,7 +49,7 @@ export class JsonFile {
   read<Reply>(schema: z.ZodType<Reply>, around: (list: unknown[]) => unknown): Reply {
     const reply = schema.safeParse(Array.isArray(this.#value) ? around(this.#value) : this.#value);
     if (reply.success) return reply.data;
-    const field = z.core.toDotPath(reply.error.issues[0]?.path ?? []) || "the reply";
+    const field = toDotPath(reply.error.issues[0]?.path ?? []) || "the reply";
     throw this.findings.refusal(1, `${field} is missing or is not as the API writes it. ${SAVE_AGAIN}`);
   }
 

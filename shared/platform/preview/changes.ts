@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { type Fields, type KubeObject, valueAt } from "../objects.ts";
 
 export interface FieldChange {
@@ -24,7 +24,7 @@ function isContainer(value: unknown): value is Fields {
 
 function fieldChanges(before: unknown, after: unknown, path: PropertyKey[]): FieldChange[] {
   if (isDeepStrictEqual(before, after)) return [];
-  if (!isContainer(before) || !isContainer(after)) return [{ path: z.core.toDotPath(path), before, after }];
+  if (!isContainer(before) || !isContainer(after)) return [{ path: toDotPath(path), before, after }];
   return Object.keys({ ...before, ...after }).flatMap((key) =>
     fieldChanges(before[key], after[key], [...path, Array.isArray(after) ? Number(key) : key]),
   );
