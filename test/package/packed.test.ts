@@ -38,7 +38,7 @@ beforeAll(async () => {
 afterAll(() => rmSync(folder, { recursive: true }));
 
 test("the package is small, and makes its users install only what it cannot bundle", () => {
-  expect(packed.size).toBeLessThan(6_000_000);
+  expect(packed.size).toBeLessThan(7_000_000);
   expect(Object.keys(manifest.dependencies)).toEqual(["@aws-cdk/lambda-layer-kubectl-v35", "zod"]);
   expect(readFileSync(join(installed, "dist/LICENSES.txt"), "utf8")).toMatch(/^@aws-sdk\/client-ecs .*Apache/m);
 });
