@@ -73,6 +73,11 @@ function isCurrent({ record }: Needed, { state }: ServiceInstance, { id, claim, 
   return record.members.includes(id) || !claim.spec.databases?.some(({ name }) => name === record.name);
 }
 
+/** Another spoke that cannot be read may be down, and then this one is needed most. */
+function isAwaited({ phase, spoke, why: { reason } }: DatabaseRecord, { state }: ServiceInstance): boolean {
+  return phase !== "Running" && phase !== "StoppedByOwner" && (spoke === state.name || reason !== "EvidenceMissing");
+}
+
 export interface DatabaseWait {
   databases: CycleIn<"Waking">["databases"];
   /** Set while no task may be started. */
@@ -97,9 +102,7 @@ export function databaseWait(service: ServiceInstance, input: DecisionInput): Da
   if (unknown && now < wake.since + ANSWER_MS)
     return { databases: before, waiting: { requeue: withTimer(now + SOON_MS) } };
 
-  const down = needed.flatMap(({ record }) =>
-    record && record.phase !== "Running" && record.phase !== "StoppedByOwner" ? record : [],
-  );
+  const down = needed.flatMap(({ record }) => (record && isAwaited(record, service) ? record : []));
   if (down.length === 0) return over;
   const requeue = withTimer(now + POLL_MS);
   const step = down.some(({ phase }) => phase === "Stopping") ? "stopping" : "starting";

@@ -13,8 +13,9 @@ export interface ClaimedService {
   state: ServiceState;
 }
 
+/** A deleted claim has its services until they are released, so they wake in the usual order. */
 export function servicesOf(records: readonly ClaimRecord[]): ClaimedService[] {
-  return records.flatMap(({ claim, deleted, spokes }) => (deleted ? [] : spokes.map((state) => ({ claim, state }))));
+  return records.flatMap(({ claim, spokes }) => spokes.map((state) => ({ claim, state })));
 }
 
 /** The services in its spoke that Service Connect has seen calling it. */

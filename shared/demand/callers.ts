@@ -9,11 +9,14 @@ import type { SpokeReader } from "../aws/reader.ts";
 import { areInOneEnvironment, callersOf, isUp, servicesOf, uses } from "../cycle/dependencies.ts";
 import type { DecisionInput, ServiceInstance } from "../cycle/input.ts";
 import { type Demand, IDLE } from "../cycle/interfaces.ts";
+import { isAwake } from "../cycle/phases.ts";
 import { type Ask, ask, sweepAfter, withTimer } from "../cycle/step.ts";
 import type { Discovered, DiscoveryInput, Source } from "./source.ts";
 
 // An event tells of a caller's start or stop, unless it is lost.
 const RECHECK_MS = 5 * MINUTE;
+// A call shows in the metrics only after its minute has ended and CloudWatch has it.
+const CALL_SHOWS_MS = 5 * MINUTE;
 
 declare module "../cycle/input.ts" {
   interface Observation {
@@ -63,6 +66,16 @@ function evaluate(service: ServiceInstance, input: DecisionInput): Demand | Ask 
     const how = dependencyIds(user.claim).includes(input.id) ? "depends on" : "calls";
     return { is: "active", ...why("NeededByDependent", `${claimId(user.claim)} ${how} it and is not asleep.`) };
   }
+
+  // Only a schedule lets it sleep with no caller known, and a new service's callers take time to show.
+  const shownAt = self.state.cycle.since + CALL_SHOWS_MS;
+  const noneYet = claim.spec.sleep.policy === "Schedule" && self.state.discovery?.callers?.length === 0;
+  if (noneYet && isAwake(self.state) && now < shownAt)
+    return {
+      is: "active",
+      ...why("InUse", "Its callers may not show in the metrics yet."),
+      requeue: withTimer(shownAt),
+    };
 
   // The fast path has not read whose claims the callers are.
   if (input.fastPath || unclaimedCallers(service, input).length === 0) return IDLE;

@@ -4,7 +4,7 @@ import { claimId } from "../api/claim.ts";
 import { why } from "../api/reasons.ts";
 import type { ServiceState } from "../api/state.ts";
 import { MINUTE } from "../api/time.ts";
-import { type ClaimedService, isInternal, isUp, peersOf } from "../cycle/dependencies.ts";
+import { type ClaimedService, isInternal, isUp, peersOf, uses } from "../cycle/dependencies.ts";
 import type { DecisionInput, ServiceInstance } from "../cycle/input.ts";
 import { IDLE } from "../cycle/interfaces.ts";
 import { currentSleep, currentWake } from "../cycle/phases.ts";
@@ -17,10 +17,13 @@ function isInUse(state: ServiceState): boolean {
   return state.lastSeen?.started !== false && !state.quiet;
 }
 
-/** Nothing holds a call to an internal service, so those go to sleep only once the others have. */
+/** Nothing holds a call to an internal service, so it goes to sleep only once all that may call it have. */
 function awaited(service: ServiceInstance, input: DecisionInput): ClaimedService | undefined {
+  const self = { claim: input.claim, state: service.state };
+  // Of two that call each other, neither could go first.
+  const mayCall = (peer: ClaimedService): boolean => !isInternal(peer.state) || (uses(peer, self) && !uses(self, peer));
   return peersOf(service, input).find(
-    ({ state }) => isInUse(state) || (isInternal(service.state) && !isInternal(state) && isUp(state, input.claim)),
+    (peer) => isInUse(peer.state) || (isInternal(self.state) && mayCall(peer) && isUp(peer.state, input.claim)),
   );
 }
 

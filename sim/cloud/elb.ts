@@ -19,7 +19,13 @@ export interface Target {
   state: "initial" | "healthy" | "unhealthy" | "draining";
   serve?: (request: HttpRequest) => Answer;
   /** Set if the API registered it, and not ECS. */
-  registered?: { connections: Set<Connection>; healthyAt?: number; unhealthyAt?: number; usedUntil?: number };
+  registered?: {
+    connections: Set<Connection>;
+    healthyAt?: number;
+    unhealthyAt?: number;
+    deregisteredAt?: number;
+    usedUntil?: number;
+  };
 }
 
 export interface TargetGroup {

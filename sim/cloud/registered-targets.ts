@@ -68,6 +68,7 @@ export function deregister({ clock, random, assumptions }: Place, group: TargetG
     Number(group.attributes["deregistration_delay.timeout_seconds"]) * SECOND || assumptions.deregistrationDelayMs;
   if (registered && state === "healthy")
     registered.usedUntil = clock.now() + random.within(assumptions.deregistrationLagMs);
+  if (registered) registered.deregisteredAt = clock.now();
   target.state = "draining";
   countHealthy(group);
   clock.after(delayMs, () => {

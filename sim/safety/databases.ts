@@ -69,7 +69,8 @@ export function checkDatabaseStop({ call, region, origin, must }: Write, claims:
 /** Those that its claim names in any spoke, and those of every other claim that it may need. */
 function mayAwait({ world, checker }: CheckedRun, workload: Workload): Database[] {
   const all = allDatabases(world).map(([, database]) => database);
-  const { dependsOn = [], environment } = checker.claimOf(workload)?.spec ?? {};
+  // The last claim that it had, for a deleted claim's service still wakes in order.
+  const { dependsOn = [], environment } = checker.history(workload).specs.at(-1) ?? {};
   if (dependsOn.length + workload.calls.length > 0 || environment) return all;
   const services = [workload, ...checker.history(workload).siblings].map(({ service }) => service);
   return all.filter(({ users }) => services.some((service) => users.has(service)));

@@ -406,8 +406,8 @@ export class InvariantChecker {
     const asOwnerHasThem = [...wakerRules(workload, slowestRules(workload)), ...ownersRules(workload)];
     const movedBack = copies && (inFrontSince(workload, asOwnerHasThem) ?? Infinity) <= this.#now - spreadMs;
     const justFailed = [workload.group, ...wakerGroups(workload)]
-      .flatMap(joinedTargets)
-      .some(({ registered }) => (registered?.unhealthyAt ?? 0) > origin.since);
+      .flatMap((group) => [...(group?.targets ?? [])])
+      .some(({ registered }) => Math.max(registered?.unhealthyAt ?? 0, registered?.deregisteredAt ?? 0) > origin.since);
     if (!this.#raced(write, workload, "rules") && !movedBack && !justFailed)
       must(settled, 2, "stopped the tasks before the waker was in front and settled");
     else if (!settled) this.exposed(workload);

@@ -124,7 +124,8 @@ export class LivenessChecker extends RunChecker {
       const sweeps = needs === "otherSpokes" ? 2 : 1;
       if (holds) badStates.push({ rule, what, needs, patienceMs: sweeps * ONE_SWEEP_MS });
     };
-    const unfronted = routed && scaledToZero && !stopped && !diverted && this.#isEnforced(workload);
+    const unfronted =
+      routed && scaledToZero && !stopped && !diverted && this.#isEnforced(workload) && !this.#isChangingHands(workload);
     never(unfronted, 2, "was left by its autoscaler at zero with no waker in front");
     never(routed && stopped && !diverted, stopped?.late ? 6 : 2, "was at zero with no waker in front");
     // A load balancer takes two checks to find a target unhealthy, and the waker as long to miss its checks.
@@ -200,6 +201,16 @@ export class LivenessChecker extends RunChecker {
   #isEnforced(workload: Workload): boolean {
     const claim = this.run.checker.claimOf(workload);
     return claim?.spec.mode === "Enforce" && !this.run.checker.isHeldAwake(claim, workload, Number.POSITIVE_INFINITY);
+  }
+
+  /** Until one claim has released it, the next may not act on it, and it is as it would be without ebb. */
+  #isChangingHands(workload: Workload): boolean {
+    const claim = this.run.checker.claimOf(workload);
+    const states = (claim && this.run.commits.records.get(claimId(claim))?.spokes) ?? [];
+    return states.some(
+      (state) =>
+        serviceKey(state) === nameOf(workload) && ["HeldByAnotherClaim", "Released"].includes(state.why.reason),
+    );
   }
 
   /** Two claims have a state for it while it passes from one to the other. The one that has it asleep counts. */

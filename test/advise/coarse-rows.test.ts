@@ -70,8 +70,12 @@ describe("rows of more than a minute", () => {
     ["a timer that Adaptive would learn", "a timer every 48m", 5, specOf({ policy: "Adaptive", coldStartCost: "45m" })],
     ["a timeout shorter than a row", "bursts about every 60m", 60, fixed("30m")],
     ["a threshold that single minutes cross", "sessions about every 60m", 5, fixed("15m", 10)],
-    ["a monitor", "a timer every 10m", 5, { ...fixed("30m"), probes: [{ requestsPerMinute: 0.1 }] }],
   ])("cannot judge %s", (_, kind, period, spec) => {
     expect(canJudge(rowsOf(TRAFFIC[kind], period), spec, TIMINGS.fargate)).toBe(false);
+  });
+
+  it("cannot judge a monitor, whose exact rate decides", () => {
+    const spec = { ...fixed("30m"), probes: [{ requestsPerMinute: 1 }] };
+    expect(canJudge(rowsOf(Array(2880).fill(1), 5), spec, TIMINGS.fargate)).toBe(false);
   });
 });

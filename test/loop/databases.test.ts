@@ -55,6 +55,19 @@ describe("a database", () => {
     expect(admin.service.desiredCount).toBe(0);
   });
 
+  it.each([["web"], ["web", "api"]].map((names) => [names]))(
+    "is still awaited by a caller once the claims %j are deleted",
+    async (names) => {
+      const world = new TestWorld();
+      const [web] = world.enrol(named("web", { dependsOn: ["api"] }), { capacity: "fargate" });
+      world.enrol(named("api", ORDERS), { capacity: "fargate", loadBalancer: "none" });
+      const database = web.region.databases.get("orders");
+      await run(world, () => database.status === "stopped");
+      for (const name of names) world.remove(`shop/${name}`);
+      await startsAfter(world, web, database);
+    },
+  );
+
   it("keeps running while something else connects, or CloudWatch says nothing of it", async () => {
     const { world, database } = withDatabase();
     database.otherConnections = 1;

@@ -30,6 +30,24 @@ describe("a service that is called through Service Connect", () => {
     await world.until(() => api.service.desiredCount > 0, 30 * SECOND);
   });
 
+  it("waits under a schedule for its first caller to show", async () => {
+    const world = new TestWorld();
+    world.enrol(named("web"), WEB);
+    const [api] = world.enrol(named("api", { sleep: { policy: "Schedule", after: "1m" } }), INTERNAL);
+    await world.runFor(9 * MINUTE);
+    expect(world.transitions(EU, "shop/api").map(({ to }) => to)).not.toContain("Draining");
+    expect([api.service.desiredCount, (await whyOf(world, "api")).reason]).toEqual([2, "NeededByDependent"]);
+  });
+
+  it("sleeps after a caller in its environment that is internal too", async () => {
+    const world = new TestWorld();
+    world.enrol(named("web", { environment: "dev" }), { ...WEB, calls: ["shop"] });
+    world.enrol(named("shop", { environment: "dev" }), { ...INTERNAL, calls: ["api"] });
+    world.enrol(named("api", { environment: "dev" }), INTERNAL);
+    await untilAsleep(world, "api");
+    expect(movedAt(world, "api", "Diverting")).toBeGreaterThanOrEqual(movedAt(world, "shop", "Draining"));
+  });
+
   it("stays awake while no caller is known, whatever calls the same name in another namespace", async () => {
     const world = new TestWorld();
     const other = world.addWorkload({ ...WEB, spoke: EU, cluster: "apps", service: "other", namespace: "shop" });

@@ -273,6 +273,11 @@ describe("the measured wake", () => {
     expect(await verdicts(world)).toEqual(matching(...expected));
   });
 
+  test("does not pass for the whole wake where a database starts first", async () => {
+    const world = await recorded({ databases: [{ name: "orders" }] }, { lastWakeMs: 24 * SECOND });
+    expect(await verdicts(world)).toEqual(matching(/^warning .*24s.*stopped database adds minutes/));
+  });
+
   test("is compared with the timeout of each CloudFront origin that leads to the load balancer", async () => {
     const world = await recorded({}, { lastWakeMs: 40 * SECOND }, { idleTimeout: "2m" });
     const [{ region, listener }] = world.workloads.values();

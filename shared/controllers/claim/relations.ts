@@ -7,6 +7,7 @@ import type { DecisionInput } from "../../cycle/input.ts";
 import { usersAlarms } from "../../demand/index.ts";
 import { indexes, readClaims, type Store } from "../../store/store.ts";
 import { readDatabases } from "../database/work.ts";
+import { isReleased } from "../set/changes.ts";
 
 export type Relations = Pick<DecisionInput, "dependents" | "dependencies" | "peers" | "databases" | "dependencyCycle">;
 
@@ -38,7 +39,7 @@ function wantedIndexes(record: ClaimRecord): string[] {
 
 export async function syncIndexes(store: Store, record: ClaimRecord): Promise<ClaimRecord> {
   const id = claimId(record.claim);
-  const wanted = record.deleted ? [] : wantedIndexes(record);
+  const wanted = isReleased(record) ? [] : wantedIndexes(record);
   await Promise.all([
     ...wanted
       .filter((indexName) => !record.indexes.includes(indexName))
@@ -54,17 +55,17 @@ async function membersOf(store: Store, names: string[]): Promise<string[]> {
 }
 
 async function readLive(store: Store, ids: string[]): Promise<ClaimRecord[]> {
-  return (await readClaims(store, [...new Set(ids)])).filter(({ deleted }) => !deleted);
+  return (await readClaims(store, [...new Set(ids)])).filter((record) => !isReleased(record));
 }
 
 export function needsOthers({ claim: { spec }, spokes }: ClaimRecord): boolean {
   return Boolean(spec.dependsOn.length || spec.environment || spokes.some(({ discovery }) => discovery?.callsOthers));
 }
 
-async function directDependencies(store: Store, { claim, spokes, deleted }: ClaimRecord): Promise<string[]> {
+async function directDependencies(store: Store, { claim, spokes }: ClaimRecord): Promise<string[]> {
   const calling = spokes.filter(({ discovery }) => discovery?.callsOthers);
   const callees = await membersOf(store, calling.map(serviceKey).map(indexes.callees));
-  return deleted ? [] : [...dependencyIds(claim), ...callees];
+  return [...dependencyIds(claim), ...callees];
 }
 
 /** `from` and all that they depend on, directly or not. */
@@ -82,7 +83,7 @@ async function withDependencies(store: Store, from: ClaimRecord[]): Promise<Clai
 
 /** What `dependsOn` names, in one round trip. The fast path needs no more to start a wake. */
 export async function readDependencies(store: Store, record: ClaimRecord): Promise<Relations> {
-  return { ...NO_RELATIONS, dependencies: await readLive(store, record.deleted ? [] : dependencyIds(record.claim)) };
+  return { ...NO_RELATIONS, dependencies: await readLive(store, dependencyIds(record.claim)) };
 }
 
 async function readDependents(store: Store, record: ClaimRecord): Promise<ClaimRecord[]> {

@@ -37,7 +37,10 @@ function whyUnmanaged(service: ServiceInstance, claim: CapacityClaim): Why | und
   if (refusal) return refusal;
   const { cluster, service: name, discovery, override } = service.state;
   if (discovery?.heldBy)
-    return why("HeldByAnotherClaim", `The claim ${discovery.heldBy} holds this service. Delete one of the two.`);
+    return why(
+      "HeldByAnotherClaim",
+      `The claim ${discovery.heldBy} holds this service. Unless it is letting go, delete one of the two.`,
+    );
   if (override?.action === "Pause") return obeying(override);
   if (claim.spec.mode === "Paused") return why("Paused", "The claim is paused.");
   if (service.target.status(service)?.exists !== false) return undefined;

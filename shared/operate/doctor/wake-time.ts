@@ -49,6 +49,13 @@ function againstHold({ ms, wantedMs, took }: Wake, hold: string | undefined): Ve
   return [warn(message, `Remove wake.hold from the claim, or set it to ${formatDuration(wantedMs)}.`)];
 }
 
+function afterDatabase({ ms }: Wake): Verdict {
+  return warn(
+    `Its tasks last took ${formatDuration(ms)} to start. A stopped database adds minutes, so the first requests get 503.`,
+    "Give it a keepAwake window for the hours when that matters, or raise the database's stopAfter.",
+  );
+}
+
 function againstIdleTimeout({ ms, wantedMs, took }: Wake, binding: Binding, { config }: ServiceInstance): Verdict[] {
   const { loadBalancerArn, idleTimeoutMs, flowDimensions } = binding;
   const withBodyMs = idleTimeoutMs * BODY_SHARE;
@@ -128,6 +135,7 @@ export function wakeTimeChecks(
   const wake = measured(lastWakeMs);
   const findings = [
     ...againstHold(wake, spec.wake.hold),
+    ...(spec.databases?.length || service.state.lastSleep?.stop?.saved.databases ? [afterDatabase(wake)] : []),
     ...bindings.flatMap((binding) => againstIdleTimeout(wake, binding, service)),
     ...(known(origins) ?? []).flatMap((origin) => againstCloudFront(wake, origin)),
   ];
