@@ -33,10 +33,10 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "a wake overwrites the owner's count",
     rule: 4,
-    trySeed: 38,
     file: "shared/targets/ecs-service/restore.ts",
     find: "restoreSteps(owed(service, restore), ecs,",
     replace: "restoreSteps(owed(service, restore), { ...ecs, desiredCount: 0 },",
+    trySeed: 25,
   },
   {
     name: "an autoscaler's count of 0 is taken for a person's",
@@ -67,6 +67,7 @@ export const MUTATIONS: Mutation[] = [
     file: "shared/store/memory-store.ts",
     find: "row?.fence !== lease.fence || row.held?.until !== lease.expiresAt || lease.expiresAt <= now",
     replace: "!row",
+    trySeed: 5,
   },
   {
     name: "alarms are put again in every pass",
@@ -74,6 +75,7 @@ export const MUTATIONS: Mutation[] = [
     file: "shared/controllers/claim/alarms.ts",
     find: "(alarm) => versionOf(",
     replace: "(alarm) => seen.discovery || versionOf(",
+    trySeed: 2,
   },
   {
     name: "a pause does not wake",
@@ -86,10 +88,10 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "a pause is lost with the table",
     rule: 8,
-    trySeed: 74,
     file: "shared/store/overrides.ts",
     find: 'if (stored?.kind !== "overrides") return copy;',
     replace: 'if (stored?.kind !== "overrides") return undefined;',
+    trySeed: 120,
   },
   {
     name: "scaling stays suspended",
@@ -110,6 +112,7 @@ export const MUTATIONS: Mutation[] = [
     rule: 10,
     ...WAKER_SEND,
     replace: `return ${SEND_UNANSWERED}.then(() => ${SEND});`,
+    trySeed: 5,
   },
   {
     name: "the waker empties the answer",
@@ -120,10 +123,10 @@ export const MUTATIONS: Mutation[] = [
   {
     name: "the waker never wakes a service itself",
     rule: 9,
-    trySeed: 60,
     file: "shared/waker/demand.ts",
     find: "await selfWake(this.#context, route, since)",
     replace: "false",
+    trySeed: 160,
   },
   {
     name: "the waker counts as a healthy task",
@@ -138,6 +141,7 @@ export const MUTATIONS: Mutation[] = [
     file: REQUESTS,
     find: "await this.#hold.wait(exchange, deadline.holdUntil)",
     replace: "false",
+    trySeed: 2,
   },
   {
     name: "the waker waits, but never finds a task",
@@ -145,6 +149,7 @@ export const MUTATIONS: Mutation[] = [
     file: REQUESTS,
     find: "Math.min(TARGETS_TRIED, current.length)",
     replace: "0",
+    trySeed: 2,
   },
   {
     name: "the waker never spills",
@@ -152,6 +157,7 @@ export const MUTATIONS: Mutation[] = [
     file: REQUESTS,
     find: "route.spill.length > 0 &&",
     replace: "false &&",
+    trySeed: 10,
   },
   {
     name: "requests spill across residency zones",
@@ -159,21 +165,22 @@ export const MUTATIONS: Mutation[] = [
     file: "shared/fronts/waker/spill-paths.ts",
     find: "!sameResidency(service.config, cover.config)",
     replace: "false",
+    trySeed: 4,
   },
   {
     name: "a host that runs a job counts as empty",
     rule: 11,
-    trySeed: 10,
     file: "shared/controllers/pool/prune.ts",
     find: "!host.busy && ",
     replace: "",
+    trySeed: 14,
   },
   {
     name: "empty hosts go whatever their zone",
     rule: 11,
-    trySeed: 14,
     file: "shared/controllers/pool/guards.ts",
     find: 'group.suspended.includes("AZRebalance")',
     replace: "true",
+    trySeed: 38,
   },
 ];
