@@ -1,7 +1,7 @@
 import { replayClaim } from "../../shared/advise/policies.ts";
 import { MINUTE_STATE, TIMINGS } from "../../shared/advise/replay.ts";
 import { readVisits, type Visitor, type Visits } from "../../shared/advise/visitors.ts";
-import type { ClaimSpec } from "../../shared/api/claim.ts";
+import { type ClaimSpec, claimId } from "../../shared/api/claim.ts";
 import { sum } from "../../shared/api/collections.ts";
 import { dollars, figure } from "../../shared/api/format.ts";
 import type { Ignore } from "../../shared/api/ignore.ts";
@@ -48,23 +48,53 @@ function callersIn(visits: Visits, spec: ClaimSpec): Callers {
   };
 }
 
-/** By spoke. Throws InputError. */
-export function callersOf({ claim, spokes }: ClaimRecord, file: string): Map<string, Callers> {
+/** By claim, and then by spoke. */
+export type CallersByClaim = Map<string, Map<string, Callers>>;
+
+const GROUPS_NAMED = 3;
+
+function groupsText(groups: ReadonlySet<string>): string {
+  const more = groups.size > GROUPS_NAMED ? ` and ${groups.size - GROUPS_NAMED} more` : "";
+  return `${[...groups].slice(0, GROUPS_NAMED).join(", ") || "none"}${more}`;
+}
+
+/** One log seldom covers all of an environment, so it is enough that it has one of the claims. Throws InputError. */
+export function callersOf(records: readonly ClaimRecord[], file: string): CallersByClaim {
   const refusal = (message: string): Error => problemsIn(file, [{ message }]);
-  const spokeOf = new Map(
-    spokes.flatMap(({ name, discovery }) => {
+  const [serviceOf, expected, found] = [new Map<string, string>(), new Set<string>(), new Set<string>()];
+  for (const { claim, spokes } of records)
+    for (const { name, discovery } of spokes) {
       const { bindings = [], wakerGroups = [] } = discovery ?? {};
-      const arns = [...bindings.map(({ groupArn }) => groupArn), ...wakerGroups.map(({ arn }) => arn)];
-      return arns.map((arn) => [groupKey(arn), name] as const);
-    }),
-  );
-  const visits = readVisits(file, (group) => spokeOf.get(group));
+      const own = bindings.map(({ groupArn }) => groupKey(groupArn));
+      for (const group of own) expected.add(group);
+      for (const group of [...own, ...wakerGroups.map(({ arn }) => groupKey(arn))])
+        serviceOf.set(group, `${claimId(claim)} ${name}`);
+    }
+  const visits = readVisits(file, (group) => {
+    found.add(group);
+    return serviceOf.get(group);
+  });
   if (!visits) throw refusal("this is not an Application Load Balancer's access log. Give a file or a folder of one.");
+  const whose = records.length === 1 ? "this claim's" : "these claims'";
+  if (serviceOf.size === 0)
+    throw refusal(
+      `ebb knows of no target group for ${whose} services, so no log can show the callers. Leave out --logs.`,
+    );
   if (visits.size === 0)
-    throw refusal("no request in the log went to this claim's target groups. Check that it is the right log.");
+    throw refusal(
+      `no request in the log went to ${whose} target groups (${groupsText(expected)}). The log has ${groupsText(found)}. Check that it is the right log.`,
+    );
   if ([...visits.values()].some(({ span }) => span.minutes * MINUTE > MAX_SPAN_DAYS * DAY))
     throw refusal(`the log spans over ${MAX_SPAN_DAYS} days. Give a shorter one.`);
-  return new Map([...visits].map(([spoke, each]) => [spoke, callersIn(each, claim.spec)]));
+  return new Map(
+    records.map(({ claim, spokes }) => {
+      const bySpoke = spokes.flatMap(({ name }) => {
+        const each = visits.get(`${claimId(claim)} ${name}`);
+        return each ? [[name, callersIn(each, claim.spec)] as const] : [];
+      });
+      return [claimId(claim), new Map(bySpoke)];
+    }),
+  );
 }
 
 export function callersText({ from, to, visitors, ignoring }: Callers): string[] {

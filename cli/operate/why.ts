@@ -15,7 +15,7 @@ import { connect } from "../connect/connect.ts";
 import { databaseAnswer } from "./database-text.ts";
 import { staleText } from "./text.ts";
 import { answerNow, answerThen } from "./why-answers.ts";
-import { callersOf, callersText } from "./why-logs.ts";
+import { type CallersByClaim, callersOf, callersText } from "./why-logs.ts";
 
 function wrapped(text: string): string[] {
   const width = Math.max(40, Math.min(process.stdout.columns ?? 100, 100) - 3);
@@ -23,11 +23,21 @@ function wrapped(text: string): string[] {
   return (lines ?? []).map((line) => styled(`  ${line}`, undefined));
 }
 
+/** Reads the log once for all the claims, and only after the cheaper checks of the flags. */
+function logReader(records: readonly ClaimRecord[], file: string | undefined): () => CallersByClaim | undefined {
+  let callers: CallersByClaim | undefined;
+  return () => {
+    if (file !== undefined) callers ??= callersOf(records, file);
+    return callers;
+  };
+}
+
 export async function why(given: string, options: WhyOptions): Promise<void> {
   const installation = await connect(options);
   const { store, simulated } = installation;
   const { kind, id, records } = await findNamed(store, given);
-  if (kind === "claim" && records[0]) return whyClaim(installation, records[0], options, printJson);
+  if (kind === "claim" && records[0])
+    return whyClaim(installation, records[0], options, logReader(records, options.logs), printJson);
   const { spoke } = await resolveSelection(store, { claim: `${kind}:${id}`, spoke: options.spoke });
   const at = options.at === undefined ? undefined : parseTime("--at", options.at, installation.clock.now());
   const wasThere = (record: ClaimRecord): boolean =>
@@ -37,9 +47,10 @@ export async function why(given: string, options: WhyOptions): Promise<void> {
   const members = records.filter(wasThere).filter((record) => spoke === undefined || spokesOf(record).includes(spoke));
   if (members.length === 0) throw new InputError(`The ${kind} ${id} has no service at that time.`);
   const claims: object[] = [];
+  const readLog = logReader(members, options.logs);
   for (const [index, record] of members.entries()) {
     if (index > 0 && !options.json) await print("");
-    await whyClaim(installation, record, options, async (answer) => void claims.push(answer));
+    await whyClaim(installation, record, options, readLog, async (answer) => void claims.push(answer));
   }
   if (options.json) await printJson({ simulated, [kind]: id, claims });
 }
@@ -48,6 +59,7 @@ async function whyClaim(
   installation: Installation,
   record: ClaimRecord,
   options: WhyOptions,
+  readLog: () => CallersByClaim | undefined,
   asJson: (answer: object) => Promise<void>,
 ): Promise<void> {
   const { store, clock, simulated } = installation;
@@ -62,7 +74,7 @@ async function whyClaim(
   if (!history.known && !present)
     throw new InputError(`The trail has nothing of ${claim} by ${localTime(time)}. Give a later time with --at.`);
   const at = isoTime(time);
-  const callers = options.logs === undefined ? undefined : callersOf(record, options.logs);
+  const callers = readLog()?.get(claim);
   const spokes = history.episodes.map((episode) => {
     const service = present?.spokes.find(({ name }) => name === episode.spoke);
     const answer = service ? answerNow(episode, service, at) : answerThen(episode, at);
