@@ -23,7 +23,10 @@ function expecting(what: string, at: number | undefined, now: number): Next {
   return { what, at: at !== undefined && at > now ? isoTime(at) : undefined };
 }
 
-function wakingEvent({ discovery }: ServiceState, { sleep }: ClaimSpec): string {
+function wakingEvent({ discovery }: ServiceState, { sleep, wake }: ClaimSpec): string {
+  // A Network Load Balancer reads no requests, so there any connection wakes it.
+  const readsRequests = discovery?.bindings.some(({ settings }) => settings?.protocol.kind !== "tcp");
+  if (wake.on === "Browser" && readsRequests) return "on a request only from a browser";
   if (discovery?.bindings.length !== 0) return "on a request";
   if (discovery.queues?.length) return "on a message";
   return sleep.policy === "Schedule" ? "on ebb wake" : "with its callers";

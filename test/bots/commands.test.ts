@@ -5,7 +5,7 @@ import { savings } from "../../shared/operate/savings/savings.ts";
 import { drivenInstallationOf } from "../../sim/installation.ts";
 import { scratch } from "../cli/support.ts";
 import { aimAt, run, runJson } from "../operate/support.ts";
-import { claim, START, TestWorld } from "../support/world.ts";
+import { claim, START, spoke, TestWorld } from "../support/world.ts";
 
 const GROUP = "arn:aws:elasticloadbalancing:eu-west-1:200000000000:targetgroup/web/73e2d6bc";
 const FIREFOX = "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/128.0";
@@ -64,6 +64,26 @@ describe("given access logs", () => {
         stderr: expect.stringContaining(message),
       });
   });
+
+  it("ebb why needs only one of an environment's claims in the log, and else names the target groups", async () => {
+    const world = new TestWorld();
+    const member = (name) => claim({ environment: "dev", spokes: [spoke("eu-west-1", { service: name })] }, { name });
+    world.enrol(member("api"), { capacity: "fargate", loadBalancer: "none" });
+    const [web] = world.enrol(member("web"), { capacity: "fargate" });
+    await world.runFor(MINUTE);
+    await aimAt(world);
+    const { claims } = await runJson("why", "dev", "--logs", logFile(web.group.arn));
+    expect(Object.fromEntries(claims.map((each) => [each.claim, each.spokes[0].logs?.ignoring.ignore]))).toEqual({
+      "shop/api": undefined,
+      "shop/web": IGNORE,
+    });
+    const other = logFile(GROUP.replace("/web/", "/blog/"));
+    expect(await run("why", "dev", "--logs", other)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/these claims' target groups \(\S+\/web\S*\)\. The log has \S+\/blog\./),
+    });
+    expect((await run("why", "api", "--logs", other)).stderr).toContain("knows of no target group");
+  });
 });
 
 it("savings count what the access logs cost, only where ebb reads them", async () => {
@@ -78,4 +98,13 @@ it("savings count what the access logs cost, only where ebb reads them", async (
     costs.push((await savings(drivenInstallationOf(world), { from: START, to: world.now })).total.costs.accessLogs);
   }
   expect(costs).toEqual([expect.closeTo((1200 * 0.6) / 1e6, 6), 0]);
+});
+
+it("status and why say that only a browser wakes a service with wake.on: Browser", async () => {
+  const world = new TestWorld();
+  world.enrol(claim({ wake: { on: "Browser" }, sleep: { after: "1m" } }), { capacity: "fargate" });
+  await world.untilPhase("Asleep");
+  await aimAt(world);
+  for (const command of ["status", "why"])
+    expect((await run(command, "web")).stdout).toContain("wakes on a request only from a browser");
 });
