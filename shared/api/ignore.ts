@@ -9,6 +9,10 @@ export type AgentKind = (typeof AGENT_KINDS)[number];
 export const ACCESS_LOG_PREFIX = "/aws/vendedlogs/";
 
 const EMPTY = "an entry would ignore everything. Give it a path, a userAgent or agents.";
+const ANY_PATH = "^[*]*/?[*]+$";
+const ONLY_WILDCARDS = "a path of only wildcards would ignore everything. Narrow it, or add a userAgent or agents.";
+const ONLY_STARS = "^[*]+$";
+const NO_WILDCARD = "* is no wildcard in a userAgent. Give text that the User-Agent contains, or remove the field.";
 
 export const ignoreSchema = z
   .strictObject({
@@ -17,6 +21,7 @@ export const ignoreSchema = z
       "a path pattern",
       "Start with / or *, percent-encode it, and leave out the query.",
     )
+      .meta({ maxLength: 256 })
       .optional()
       .describe(
         "The whole path as it is sent, without the query, such as `/.env*` or `*.php`. `*` stands for any characters, and nothing else is special.",
@@ -32,6 +37,26 @@ export const ignoreSchema = z
       ),
   })
   .refine(({ path, userAgent, agents }) => path ?? userAgent ?? agents, EMPTY)
-  .meta(celRules({ rule: "has(self.path) || has(self.userAgent) || has(self.agents)", message: EMPTY }));
+  .meta(
+    celRules(
+      { rule: "has(self.path) || has(self.userAgent) || has(self.agents)", message: EMPTY },
+      {
+        rule: `!has(self.path) || has(self.userAgent) || has(self.agents) || !self.path.matches('${ANY_PATH}')`,
+        fieldPath: ".path",
+        message: ONLY_WILDCARDS,
+      },
+      {
+        rule: `!has(self.userAgent) || !self.userAgent.matches('${ONLY_STARS}')`,
+        fieldPath: ".userAgent",
+        message: NO_WILDCARD,
+      },
+    ),
+  );
 
 export type Ignore = z.output<typeof ignoreSchema>;
+
+/** Not part of the schema, because a stored claim that has such an entry must still open. */
+export function wildcardProblem({ path, userAgent, agents }: Ignore): { field: string; message: string } | undefined {
+  if (userAgent?.match(ONLY_STARS)) return { field: "userAgent", message: NO_WILDCARD };
+  return path?.match(ANY_PATH) && !userAgent && !agents ? { field: "path", message: ONLY_WILDCARDS } : undefined;
+}

@@ -19,6 +19,7 @@ describe("a file with a set", () => {
     ["{ stage: preview }", "{}", "is empty. Give at least one tag."],
     ["groupBy:", "groupby:", "Did you mean groupBy?"],
     ["after: 30m", "after: 30", "spec.template.sleep.after"],
+    ["mode: Enforce", 'ignore: [{ path: "/*" }]', "spec.template.ignore[0].path: a path of only wildcards"],
     ["name: previews", "name: a.b", "metadata.name"],
     ["ClaimSet", "Claimset", "CapacityClaimSet"],
     ["[eu-west-1]", "[mars]", 'spec.spokes[0]: "mars" is not in ebb.yaml.'],

@@ -259,6 +259,7 @@ spec:
                         description: The whole path as it is sent, without the query, such as `/.env*` or `*.php`. `*` stands for any characters, and nothing else is special.
                         type: string
                         pattern: ^[/*][!"$->@-~]{0,255}$
+                        maxLength: 256
                       userAgent:
                         description: Text that the User-Agent contains, in any case.
                         type: string
@@ -278,6 +279,12 @@ spec:
                     x-kubernetes-validations:
                       - rule: has(self.path) || has(self.userAgent) || has(self.agents)
                         message: an entry would ignore everything. Give it a path, a userAgent or agents.
+                      - rule: "!has(self.path) || has(self.userAgent) || has(self.agents) || !self.path.matches('^[*]*/?[*]+$')"
+                        fieldPath: .path
+                        message: a path of only wildcards would ignore everything. Narrow it, or add a userAgent or agents.
+                      - rule: "!has(self.userAgent) || !self.userAgent.matches('^[*]+$')"
+                        fieldPath: .userAgent
+                        message: "* is no wildcard in a userAgent. Give text that the User-Agent contains, or remove the field."
                 asleepAlarm:
                   default: false
                   description: Keep a CloudWatch alarm that is in ALARM during a sleep, to suppress your own.
@@ -735,6 +742,7 @@ spec:
                             description: The whole path as it is sent, without the query, such as `/.env*` or `*.php`. `*` stands for any characters, and nothing else is special.
                             type: string
                             pattern: ^[/*][!"$->@-~]{0,255}$
+                            maxLength: 256
                           userAgent:
                             description: Text that the User-Agent contains, in any case.
                             type: string
@@ -754,6 +762,12 @@ spec:
                         x-kubernetes-validations:
                           - rule: has(self.path) || has(self.userAgent) || has(self.agents)
                             message: an entry would ignore everything. Give it a path, a userAgent or agents.
+                          - rule: "!has(self.path) || has(self.userAgent) || has(self.agents) || !self.path.matches('^[*]*/?[*]+$')"
+                            fieldPath: .path
+                            message: a path of only wildcards would ignore everything. Narrow it, or add a userAgent or agents.
+                          - rule: "!has(self.userAgent) || !self.userAgent.matches('^[*]+$')"
+                            fieldPath: .userAgent
+                            message: "* is no wildcard in a userAgent. Give text that the User-Agent contains, or remove the field."
                     asleepAlarm:
                       default: false
                       description: Keep a CloudWatch alarm that is in ALARM during a sleep, to suppress your own.
