@@ -2,8 +2,13 @@ import * as z from "zod";
 
 /** A string of a given form, with one message for both a wrong type and a wrong form. */
 export function textLike(form: RegExp, what: string, fix: string): z.ZodString {
-  const error = (issue: { input?: unknown }): string | undefined =>
-    issue.input === undefined ? undefined : `${JSON.stringify(issue.input)} is not ${what}. ${fix}`;
+  const error = ({ input }: { input?: unknown }): string | undefined => {
+    if (input === undefined) return undefined;
+    const onlyUnquoted = ["number", "boolean"].includes(typeof input) && form.test(String(input));
+    return onlyUnquoted && !fix.includes("in quotes")
+      ? `${input} is not text. Put it in quotes.`
+      : `${JSON.stringify(input)} is not ${what}. ${fix}`;
+  };
   return z.string({ error }).regex(form, { error });
 }
 

@@ -43,12 +43,19 @@ function boundMessage(issue: z.core.$ZodRawIssue<z.core.$ZodIssueTooSmall | z.co
   return `${shown(issue.input)} is out of range. Use ${relation} ${bound}.`;
 }
 
+/** Whether text stands where a group that needs only that name belongs. */
+function isBareName({ inst, input }: z.core.$ZodRawIssue): boolean {
+  if (typeof input !== "string" || !(inst instanceof z.ZodObject)) return false;
+  return "name" in inst.shape && inst.safeParse({ name: input }).success;
+}
+
 /** The message for a problem whose schema has none of its own. It gives the cause, then the fix. */
 function messageFor(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined && issue.code !== "custom") return "is missing. Add it.";
   switch (issue.code) {
     case "invalid_type": {
       const kind = KINDS[issue.expected] ?? issue.expected;
+      if (isBareName(issue)) return `${shown(issue.input)} is not ${kind}. Write { name: ${issue.input} }.`;
       return `${shown(issue.input)} is not ${kind}. Write ${kind} here${issue.input === null ? ", or remove the field" : ""}.`;
     }
     case "invalid_value": {
@@ -81,10 +88,19 @@ function problemsOf(issue: z.core.$ZodIssue): FieldProblem[] {
   });
 }
 
+/** zod measures whatever has a length, such as text where a list belongs. */
+function withoutFalseBounds(issues: z.core.$ZodIssue[]): z.core.$ZodIssue[] {
+  const place = ({ path }: z.core.$ZodIssue): string => JSON.stringify(path);
+  const mistyped = new Set(issues.filter(({ code }) => code === "invalid_type").map(place));
+  return issues.filter((issue) => !(["too_big", "too_small"].includes(issue.code) && mistyped.has(place(issue))));
+}
+
 export function check<Value>(
   schema: z.ZodType<Value>,
   input: unknown,
 ): { value: Value } | { problems: FieldProblem[] } {
   const result = schema.safeParse(input, { error: messageFor });
-  return result.success ? { value: result.data } : { problems: result.error.issues.flatMap(problemsOf) };
+  return result.success
+    ? { value: result.data }
+    : { problems: withoutFalseBounds(result.error.issues).flatMap(problemsOf) };
 }

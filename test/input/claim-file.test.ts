@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { claimSchema } from "../../shared/claim/schema.ts";
 import { loadClaims } from "../../shared/input/claim-file.ts";
 import { loadConfig } from "../../shared/input/config-file.ts";
 import { refusal, saved } from "./files.ts";
@@ -43,6 +44,23 @@ test.each([
   ],
 ])("reads the same claim from %s", (_form, content) => {
   expect(load(content)).toEqual(load(CLAIM));
+});
+
+test.each(["*", "/*", "**", "*/*"])("refuses to ignore the path %s alone, which a stored claim may have", (path) => {
+  const text = (rest = "") => `${CLAIM}  ignore: [{ path: "${path}"${rest} }]\n`;
+  expect(() => load(text())).toThrow("spec.ignore[0].path: a path of only wildcards would ignore everything.");
+  expect(() => load(text(', userAgent: "*"'))).toThrow("spec.ignore[0].userAgent: * is no wildcard");
+  expect(load(text(", agents: [crawlers]"))).toHaveLength(1);
+  expect(claimSchema.safeParse(parse(text())).success).toBe(true);
+});
+
+test.each([
+  ["ignore: [{ agents: crawlers }]", '"crawlers" is not a list. Write a list here.'],
+  ["environment: 42", "42 is not text. Put it in quotes."],
+  ["queues: [jobs]", '"jobs" is not a group of fields. Write { name: jobs }.'],
+])("gives the one fix for %s", (line, message) => {
+  const problems = [expect.objectContaining({ message: expect.stringContaining(message) })];
+  expect(() => load(`${CLAIM}  ${line}\n`)).toThrow(expect.objectContaining({ problems }));
 });
 
 test("reads several documents in order", () => {
