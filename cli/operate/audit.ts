@@ -1,6 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { claimId } from "../../shared/api/claim.ts";
 import { SECOND } from "../../shared/api/time.ts";
+import { databasesNamed } from "../../shared/cycle/databases.ts";
 import { InputError, quoted } from "../../shared/input/input-error.ts";
 import { findNamed, isRecorded, type Named, resolveSelection, spokesOf } from "../../shared/operate/selection.ts";
 import { batches, follow, namesClaim, type TrailQuery, trail } from "../../shared/operate/trail.ts";
@@ -27,7 +28,10 @@ async function claimQuery(store: Store, given: string | undefined): Promise<Omit
   const claimSpokes = records.flatMap(spokesOf);
   if (kind === "claim") return { claim: id, claimSpokes };
   const own = kind === "set" ? [recordKeys.set(id)] : [];
-  return { keys: [...own, ...records.map(({ claim }) => claimId(claim))], claimSpokes };
+  const databases = records
+    .flatMap(({ claim }) => databasesNamed(claim))
+    .map(({ spoke, name }) => recordKeys.database(spoke, name));
+  return { keys: [...own, ...records.map(({ claim }) => claimId(claim)), ...new Set(databases)], claimSpokes };
 }
 
 /** Only a warning, since the trail outlives a spoke's claims. */

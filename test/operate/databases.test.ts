@@ -9,7 +9,7 @@ import { DEFAULT_PRICES } from "../../shared/operate/prices.ts";
 import { provideDatabase } from "../../sim/databases.ts";
 import { drivenInstallationOf } from "../../sim/installation.ts";
 import { EU, ORDERS, RECORD, run as runUntil, withDatabase } from "../support/databases.ts";
-import { claim, START, TestWorld } from "../support/world.ts";
+import { claim, START, spoke, TestWorld } from "../support/world.ts";
 import { addUntagged, excuseRestore, runRestore, stopHub, withoutTables } from "./spokes-support.ts";
 import { aimAt, run, runJson } from "./support.ts";
 
@@ -86,4 +86,17 @@ test("adopt and advise find a service's database, and the doctor asks for its ta
     { check: "DatabaseNotOptedIn", status: "failure", commands: [command] },
     { check: "DatabaseNotFound", status: "failure" },
   ]);
+});
+
+test("an environment's trail has its database's entries, once for all the claims that name it", async () => {
+  const { world, database } = withDatabase({ environment: "dev" });
+  const api = claim({ ...ORDERS, environment: "dev", spokes: [spoke(EU, { service: "api" })] }, { name: "api" });
+  world.enrol(api, { capacity: "fargate" });
+  await runUntil(world, () => database.status === "stopping");
+  await aimAt(world);
+  const entries = (await run("audit", "dev", "--json")).stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(entries.filter(({ to }) => to === "Stopping")).toMatchObject([{ claim: `database:${EU}/orders` }]);
 });
