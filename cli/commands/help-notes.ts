@@ -49,7 +49,7 @@ const JSON_FIELDS: Record<string, Meanings> = {
     "passed, steps[]": "with --scenario; each step has place, time, outcome (happened, met or unmet) and found",
   },
   up: { "endpoints[]": "each claim, spoke and url; this line comes again when they change" },
-  savings: { costs: `${COSTS}, coverTasks` },
+  savings: { costs: COSTS },
   failover: {
     outcome: "FailedOver, AlreadyActive or WouldFailOver",
     "from, to, epoch, by": "the hubs' regions, the failover's number, and the caller",
