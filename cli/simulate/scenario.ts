@@ -12,7 +12,13 @@ import { marked, print, printJson, styled } from "../common/terminal.ts";
 import { safetyVerdict } from "./report-text.ts";
 
 const TIME_WIDTH = 9;
-const EVENTS_SHOWN: readonly AuditEntry["event"][] = ["PhaseChanged", "KeptAwake", "WakeOverdue", "SleepingStopped"];
+const EVENTS_SHOWN: readonly AuditEntry["event"][] = [
+  "PhaseChanged",
+  "DatabaseChanged",
+  "KeptAwake",
+  "WakeOverdue",
+  "SleepingStopped",
+];
 
 function stepLines({ outcome, step, place, found }: StepResult): string[] {
   if (outcome === "happened") return [styled(`► ${step}`, undefined)];
@@ -21,8 +27,10 @@ function stepLines({ outcome, step, place, found }: StepResult): string[] {
 }
 
 function entryLine({ claim, spoke, event, to, reason, message }: AuditEntry): string {
-  const what = event === "PhaseChanged" ? to : event;
-  return styled(`  ${[claim, spoke, what].filter(Boolean).join(" ")} (${reason}): ${message}`, "dim");
+  const what = (["PhaseChanged", "DatabaseChanged"].includes(event) && to) || event;
+  // A database's key has its spoke in it.
+  const subject = event === "DatabaseChanged" ? [claim] : [claim, spoke];
+  return styled(`  ${[...subject, what].filter(Boolean).join(" ")} (${reason}): ${message}`, "dim");
 }
 
 /** The steps and what ebb decided between them, in order of time, and then the verdict. */

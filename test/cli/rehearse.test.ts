@@ -17,6 +17,18 @@ describe("ebb simulate --scenario", () => {
     expect(readFileSync(audit, "utf8")).toContain('"to":"Waking"');
   });
 
+  it("shows a database's stop and start", async () => {
+    const steps = [
+      { expect: { database: "stopped" }, within: "2h" },
+      { do: "sendRequests", count: 1 },
+      { expect: { database: "starting" }, within: "5m" },
+    ];
+    const claims = [claim({ databases: [{ name: "orders", stopAfter: "5m" }] })];
+    const file = scenarioFile(JSON.stringify({ name: "A test", cloud: {}, claims, steps }));
+    const { stdout } = await ebb("simulate", "--scenario", file);
+    expect(stdout).toMatch(/database:eu-west-1\/orders Stopping \(.*database:eu-west-1\/orders Starting \(/s);
+  });
+
   it("exits with 3 when an expectation is not met, and says where and what it found", async () => {
     const file = scenarioFile(scenario(["{ expect: { phase: Asleep }, within: 5m }", "{ expect: { lost: 0 } }"]));
     const text = await ebb("simulate", "--scenario", file);
