@@ -8,7 +8,7 @@ import { splitTarget } from "./cloud/http.ts";
 import type { Region } from "./cloud/region.ts";
 import { Service } from "./cloud/service.ts";
 import { ScalableTarget } from "./cloud/target-tracking.ts";
-import type { WorkQueue } from "./cloud/work-queue.ts";
+import type { Worker, WorkQueue } from "./cloud/work-queue.ts";
 import { withDatabases } from "./databases.ts";
 import { type HiddenWorkSettings, showHiddenWork } from "./hidden-work.ts";
 import { addRouting, isRouted, type Routing, type Shape, shiftTraffic, VPC_ID } from "./routing.ts";
@@ -131,7 +131,7 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   if (provider) provider.group.maxSize = Math.max(provider.group.maxSize, 2 * maxTasks);
   const own = withDatabases(region, `${cluster}/${name}`, settings.application ?? builtInApplication(spoke, name));
   const application = withCalls(region, settings, own);
-  const { calls = [], called = false, jobTime = "10s", protectsTasks = false } = settings;
+  const { calls = [], called = false } = settings;
   const reached = {
     targetGroups: isRouted(settings) ? [group] : [],
     healthCheck: !isRouted(settings),
@@ -164,7 +164,7 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   region.services.set(`${cluster}/${name}`, service);
   region.scalableTargets.set(`service/${cluster}/${name}`, scaling);
   const queue = settings.queue === undefined ? undefined : region.workQueue(settings.queue);
-  queue?.addWorker({ service, jobMs: milliseconds(jobTime), protectsTasks });
+  queue?.addWorker(workerOf(service, settings));
   const workload: Workload = {
     spoke,
     region,
@@ -182,4 +182,11 @@ export function addWorkload(region: Region, settings: WorkloadSettings): Workloa
   };
   showHiddenWork(workload, settings);
   return workload;
+}
+
+export function workerOf(
+  service: Service,
+  { jobTime = "10s", protectsTasks = false }: Pick<WorkloadSettings, "jobTime" | "protectsTasks">,
+): Worker {
+  return { service, jobMs: milliseconds(jobTime), protectsTasks };
 }

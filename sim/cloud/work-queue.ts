@@ -54,8 +54,14 @@ export class WorkQueue {
   }
 
   addWorker(worker: Worker): void {
+    if (this.#workers.some(({ service }) => service === worker.service)) return;
     this.#workers.push(worker);
-    worker.service.onTaskChange = () => this.#dispatch();
+    // It may work on other queues too.
+    const others = worker.service.onTaskChange;
+    worker.service.onTaskChange = () => {
+      others?.();
+      this.#dispatch();
+    };
   }
 
   attributes(): Partial<Record<QueueAttributeName, string>> {

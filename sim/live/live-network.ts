@@ -5,8 +5,8 @@ import { type SocketListener, selfSignedCertificate, socketNetwork } from "../..
 import type { Cloud } from "../cloud/cloud.ts";
 import type { Target } from "../cloud/elb.ts";
 import type { Region } from "../cloud/region.ts";
+import type { WorkQueue } from "../cloud/work-queue.ts";
 import { Network, type TaskNetwork } from "../network.ts";
-import { isRouted } from "../routing.ts";
 import type { Workload } from "../workload.ts";
 import { listen } from "./listener.ts";
 import { Pace } from "./pace.ts";
@@ -32,6 +32,7 @@ export class LiveNetwork extends Network {
   readonly #pace: Pace;
   readonly #tasks: TaskPorts;
   readonly #loadBalancers = new Map<Workload, Promise<Port>>();
+  readonly #queues = new Map<WorkQueue, Promise<Port>>();
   /** By `address:port`. */
   readonly #wakerPorts = new Map<string, WakerPort>();
   readonly #wakerListeners = new Set<SocketListener>();
@@ -42,14 +43,17 @@ export class LiveNetwork extends Network {
     this.#tasks = new TaskPorts(this.#pace, app);
   }
 
-  /** The port of a workload's load balancer, or else of its queue. It is opened if it is new. */
-  async listen(workload: Workload): Promise<number | undefined> {
-    const { shape, queue } = workload;
-    const open = (): Promise<Port> | undefined =>
-      isRouted(shape) ? listen(workload, this, this.#pace) : queue && openQueuePort(queue);
-    const opening = this.#loadBalancers.get(workload) ?? open();
-    if (!opening) return undefined;
+  /** The port of a workload's load balancer. It is opened if it is new. */
+  async listen(workload: Workload): Promise<number> {
+    const opening = this.#loadBalancers.get(workload) ?? listen(workload, this, this.#pace);
     this.#loadBalancers.set(workload, opening);
+    return (await opening).port;
+  }
+
+  /** The same for a queue. */
+  async listenForMessages(queue: WorkQueue): Promise<number> {
+    const opening = this.#queues.get(queue) ?? openQueuePort(queue);
+    this.#queues.set(queue, opening);
     return (await opening).port;
   }
 
@@ -105,7 +109,7 @@ export class LiveNetwork extends Network {
   }
 
   async close(): Promise<void> {
-    for (const port of await Promise.all(this.#loadBalancers.values())) port.destroy();
+    for (const port of await Promise.all([...this.#loadBalancers.values(), ...this.#queues.values()])) port.destroy();
     for (const listener of this.#wakerListeners) listener.destroy();
     await this.#tasks.close();
   }
@@ -148,8 +152,8 @@ export class LiveNetwork extends Network {
     if (this.blocks(region, to)) return undefined;
     const task = taskOf(region, ({ address, target }) => address === to.host && target.port === to.port);
     if (task) return this.#tasks.portOf(task);
-    for (const [{ listener, shape }, opening] of this.#loadBalancers)
-      if (isRouted(shape) && listener.loadBalancer.dnsName.toLowerCase() === to.host) return (await opening).port;
+    for (const [{ listener }, opening] of this.#loadBalancers)
+      if (listener.loadBalancer.dnsName.toLowerCase() === to.host) return (await opening).port;
     return undefined;
   }
 }

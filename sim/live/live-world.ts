@@ -8,6 +8,7 @@ import { milliseconds } from "../../shared/api/duration.ts";
 import { MINUTE } from "../../shared/api/time.ts";
 import { samplesOf, tagSample } from "../claim-sets.ts";
 import { isRouted } from "../routing.ts";
+import { type Workload, workerOf } from "../workload.ts";
 import { type WorkloadOptions, World } from "../world.ts";
 import { LiveNetwork } from "./live-network.ts";
 import { LOOPBACK } from "./port.ts";
@@ -23,7 +24,7 @@ const FALLING_ASLEEP_MS = 20 * MINUTE;
 export interface Endpoint {
   claim: string;
   spoke: string;
-  /** Its load balancer's, or else its queue's. An internal service has neither. */
+  /** Its load balancer's, or else a queue's: a worker has an endpoint for each. An internal service has neither. */
   url?: string;
   /** Set if the URL sends messages to this queue. */
   queue?: string;
@@ -95,14 +96,24 @@ export class LiveWorld {
       return endpoints;
     }
     const options = { ...this.#settings.services, ...shapeOf(claim, byKind([...this.#claims.values()]).claims) };
-    for (const workload of this.world.provide(claim, () => options)) {
-      const port = await this.network.listen(workload);
-      const url = port === undefined ? undefined : `http://${LOOPBACK}:${port}`;
-      const queue = isRouted(workload.shape) ? undefined : workload.queue?.name;
-      endpoints.push({ claim: claimId(claim), spoke: workload.spoke, url, queue });
-    }
+    for (const workload of this.world.provide(claim, () => options))
+      for (const way of await this.#waysIn(workload, claim))
+        endpoints.push({ claim: claimId(claim), spoke: workload.spoke, ...way });
     if (!this.#settings.config) this.#addSpillPaths(claim);
     return endpoints;
+  }
+
+  /** Its load balancer, or else each of its queues, which it then works on. */
+  async #waysIn(workload: Workload, { spec }: CapacityClaim): Promise<Pick<Endpoint, "url" | "queue">[]> {
+    const { shape, region, service } = workload;
+    if (isRouted(shape)) return [{ url: `http://${LOOPBACK}:${await this.network.listen(workload)}` }];
+    const ways: Pick<Endpoint, "url" | "queue">[] = [];
+    for (const name of new Set([workload.queue ?? [], spec.queues ?? []].flat().map((each) => each.name))) {
+      const queue = region.workQueue(name);
+      queue.addWorker(workerOf(service, this.#settings.services));
+      ways.push({ url: `http://${LOOPBACK}:${await this.network.listenForMessages(queue)}`, queue: name });
+    }
+    return ways.length > 0 ? ways : [{}];
   }
 
   /** Without an ebb.yaml, each `spillTo` is taken to need a private path, as in a replay. */
