@@ -1,6 +1,7 @@
 import type { AuditEntry } from "../../shared/api/audit.ts";
-import { claimId } from "../../shared/api/claim.ts";
+import { type ClaimSpec, claimId } from "../../shared/api/claim.ts";
 import { findSpoke } from "../../shared/api/config.ts";
+import { isPreflightReason } from "../../shared/api/reasons.ts";
 import type { ClaimRecord, ServiceState } from "../../shared/api/state.ts";
 import { DAY, MINUTE } from "../../shared/api/time.ts";
 import { readServiceHistory, type ServiceHistory } from "../../shared/aws/service-history.ts";
@@ -55,6 +56,19 @@ function frontedIn(sleeps: readonly SleepSpan[]): Fronted[] {
     }));
 }
 
+/** Undefined if the service has a load balancer, or may lack one by mistake. */
+function watchedInstead({ discovery, why }: ServiceState, spec: ClaimSpec): string[] | undefined {
+  if (discovery?.bindings.length !== 0) return undefined;
+  const watched = [
+    ...(discovery.queues ?? []).map(({ name }) => `the queue ${name}`),
+    ...(discovery.internal ? ["its callers"] : []),
+    ...(spec.sleep.policy === "Schedule" || spec.keepAwake.length > 0 ? ["its schedule"] : []),
+    ...(spec.environment === undefined ? [] : [`the rest of the environment ${spec.environment}`]),
+  ];
+  if (watched.length > 0) return watched;
+  return isPreflightReason(why.reason) ? undefined : ["its callers"];
+}
+
 /** Each claim's charts. Only a claim that somebody looks at is read, and its metrics at most once a minute. */
 export class ClaimHistories {
   readonly #installation: Installation;
@@ -83,7 +97,9 @@ export class ClaimHistories {
     );
     const { spokes: statuses } = claimStatus(record);
     const sleeping = record.spokes.map((state, index) => currentSleep(state) && statuses[index]);
-    const spokes = record.spokes.map(({ name, cluster, service, discovery }, index) => {
+    const spokes = record.spokes.map((state, index) => {
+      const { name, cluster, service, discovery } = state;
+      const watchedBy = watchedInstead(state, record.claim.spec);
       const own = entries.filter((entry) => entry.spoke === name && entry.service === `${cluster}/${service}`);
       const [sleeps, counted] = [sleepsIn(own, from, sleeping[index]), series[index] ?? nothing("")];
       return {
@@ -92,6 +108,7 @@ export class ClaimHistories {
         spoke: name,
         requestsPerTask: discovery?.scalingGoal?.metric === "requests" ? discovery.scalingGoal.perTask : undefined,
         sleeps,
+        ...(watchedBy && { watchedBy, problem: undefined }),
       };
     });
     return { from, to, stepMs, spokes };

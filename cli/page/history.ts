@@ -35,6 +35,8 @@ export interface SpokeHistory {
   sleeps: SleepSpan[];
   /** Why the series are empty. */
   problem?: string;
+  /** For a service that has no load balancer by design, and so no series: what ebb goes by instead. */
+  watchedBy?: string[];
 }
 
 /** What a claim's charts show. */

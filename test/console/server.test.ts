@@ -88,6 +88,14 @@ describe("the console's server", () => {
     expect(new Set(tasks)).toEqual(new Set([2]));
   });
 
+  it("says what a worker is watched by, and does not take its lack of a load balancer for a problem", async () => {
+    const world = new TestWorld();
+    world.enrol(claim({ queues: [{ name: "jobs" }] }), { capacity: "fargate", loadBalancer: "none" });
+    await world.runFor(HOUR);
+    const [{ watchedBy, problem, sleeps }] = (await (await consoleOn(world)).get("history?claim=shop/web")).spokes;
+    expect([watchedBy, problem, sleeps.length]).toEqual([["the queue jobs"], undefined, 1]);
+  });
+
   it("reads metrics only for the claim on view, as an auditor, at most once a minute", async () => {
     const world = new TestWorld();
     world.enrol(claim(), { capacity: "fargate" });

@@ -10,12 +10,16 @@ import type { Range } from "./view.ts";
 
 const FEWEST_STEPS = 6;
 
+function hasSeries({ spokes }: History): boolean {
+  return spokes.some(({ watchedBy }) => !watchedBy);
+}
+
 function Legend({ history }: { history: History }): VNode {
   const sleeps = history.spokes.flatMap((spoke) => spoke.sleeps);
   const marks: [string, string, boolean][] = [
-    ["direct", "Requests to tasks", true],
-    ["via-waker", "Requests to the waker", true],
-    ["tasks", "Healthy tasks", true],
+    ["direct", "Requests to tasks", hasSeries(history)],
+    ["via-waker", "Requests to the waker", hasSeries(history)],
+    ["tasks", "Healthy tasks", hasSeries(history)],
     ["baseline", "Without ebb", history.spokes.some((spoke) => spoke.baselineTasks)],
     ["asleep", "Asleep", sleeps.some((sleep) => !sleep.dryRun && !sleep.cover)],
     ["spilling", "Asleep and spilling", sleeps.some((sleep) => sleep.cover)],
@@ -89,7 +93,7 @@ export function ClaimCharts({ history, children }: ClaimChartsProps): VNode {
     </button>
   );
   return (
-    <Card title="Traffic and capacity" aside={aside}>
+    <Card title={hasSeries(history) ? "Traffic and capacity" : "When it slept"} aside={aside}>
       <div class="card-body">
         <Legend history={history} />
       </div>
@@ -98,8 +102,14 @@ export function ClaimCharts({ history, children }: ClaimChartsProps): VNode {
       ))}
       <Sleeps history={history} range={range} />
       <p class="card-foot">
-        {children} Each point is a mean over {duration(history.stepMs)}, and times are in UTC. By keyboard, use{" "}
-        <kbd>←</kbd> <kbd>→</kbd> <kbd>+</kbd> <kbd>-</kbd> <kbd>Esc</kbd> on a chart.
+        {hasSeries(history) ? (
+          <>
+            {children} Each point is a mean over {duration(history.stepMs)}, and times are in UTC.
+          </>
+        ) : (
+          "From the audit trail. Times are in UTC."
+        )}{" "}
+        By keyboard, use <kbd>←</kbd> <kbd>→</kbd> <kbd>+</kbd> <kbd>-</kbd> <kbd>Esc</kbd> on a chart.
       </p>
     </Card>
   );

@@ -38,11 +38,12 @@ function select(plot: uPlot, { onZoom }: ChartState): void {
 }
 
 export function chartOptions(state: () => ChartState, height: number): Omit<uPlot.Options, "width"> {
+  const show = !state().view.watchedBy;
   return {
     height,
     ms: 1,
     tzDate: (at) => uPlot.tzDate(new Date(at), "Etc/UTC"),
-    padding: [10, 0, 0, 0],
+    padding: show ? [10, 0, 0, 0] : [10, 20, 0, 20],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { setScale: false } },
     scales: {
@@ -52,8 +53,8 @@ export function chartOptions(state: () => ChartState, height: number): Omit<uPlo
     },
     axes: [
       axis({ size: 26, space: 84, values: (_, times) => times.map((at) => (at % DAY === 0 ? date(at) : time(at))) }),
-      axis({ size: 44, space: 28, values: (_, values) => values.map(roughly) }),
-      axis({ scale: "tasks", side: 1, size: 40, space: 22, incrs: WHOLE_NUMBERS, grid: { show: false } }),
+      axis({ show, size: 44, space: 28, values: (_, values) => values.map(roughly) }),
+      axis({ show, scale: "tasks", side: 1, size: 40, space: 22, incrs: WHOLE_NUMBERS, grid: { show: false } }),
     ],
     series: series(),
     hooks: {

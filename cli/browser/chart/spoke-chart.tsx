@@ -66,7 +66,8 @@ export function SpokeChart({ history, spoke, range, onZoom }: SpokeChartProps): 
   const plot = useRef<uPlot | undefined>(undefined);
   const state = useRef<ChartState>({ view, onCursor, onZoom });
   state.current = { view, onCursor, onZoom };
-  const height = history.spokes.length === 1 ? 260 : 150;
+  const { watchedBy } = spoke;
+  const height = watchedBy ? 100 : history.spokes.length === 1 ? 260 : 150;
   const options = useCallback(() => chartOptions(() => state.current, height), [height]);
 
   const within = (step: number): number => Math.max(0, Math.min(view.steps - 1, step));
@@ -101,18 +102,22 @@ export function SpokeChart({ history, spoke, range, onZoom }: SpokeChartProps): 
     <figure class="spoke-chart">
       <figcaption>
         <h3>{spoke.spoke}</h3>
-        {!spoke.problem && <span class="muted small">{scaleNote(view)}</span>}
+        {!spoke.problem && !watchedBy && <span class="muted small">{scaleNote(view)}</span>}
       </figcaption>
       {spoke.problem && <p class="notice small">No traffic or tasks to show. {spoke.problem}</p>}
-      <div class="units" aria-hidden="true">
-        <span>requests/min</span>
-        <span>tasks</span>
-      </div>
+      {watchedBy ? (
+        <p class="muted">It has no load balancer. ebb watches {new Intl.ListFormat("en-GB").format(watchedBy)}.</p>
+      ) : (
+        <div class="units" aria-hidden="true">
+          <span>requests/min</span>
+          <span>tasks</span>
+        </div>
+      )}
       <div
         class="cursor"
         role="slider"
         tabIndex={0}
-        aria-label={`Traffic and capacity in ${spoke.spoke}`}
+        aria-label={`${watchedBy ? "Sleeps" : "Traffic and capacity"} in ${spoke.spoke}`}
         aria-valuemin={0}
         aria-valuemax={view.steps - 1}
         aria-valuenow={step}

@@ -16,10 +16,15 @@ import { type Route, rangeOf } from "./route.ts";
 const SAVINGS_SLOWER = 6;
 
 const GROUPS = { claim: "byClaim", spoke: "bySpoke", namespace: "byNamespace" } as const;
-const COLUMNS: Columns<SavingsRow> = [
+const HOURS: Columns<SavingsRow> = [
   ["Name", ({ name }) => <ClaimLink claim={name} />, "name"],
   ["Hours asleep", ({ saved }) => figure(saved.asleepHours, 1), "number"],
   ["Task-hours", ({ saved }) => figure(saved.taskHours, 1), "number"],
+];
+const DATABASE_HOURS: Columns<SavingsRow> = [
+  ["Database-hours", ({ saved }) => figure(saved.databaseHours, 1), "number"],
+];
+const DOLLARS: Columns<SavingsRow> = [
   ["Would save", ({ wouldSave }) => (wouldSave.sleeps > 0 ? dollars(wouldSave.dollars) : "–"), "number"],
   ["Saved", ({ saved }) => dollars(saved.dollars), "number"],
   ["ebb's cost", ({ ebbCost }) => dollars(ebbCost), "number"],
@@ -42,6 +47,9 @@ function Tiles({ report, range, stale }: { report: SavingsReport; range: RangeNa
         value={figure(saved.taskHours, 1)}
         note={saved.instanceHours > 0 ? `${figure(saved.instanceHours, 1)} instance-hours` : "against never sleeping"}
       />
+      {saved.databaseHours > 0 && (
+        <Tile label="Database-hours saved" value={figure(saved.databaseHours, 1)} note="storage is still billed" />
+      )}
       {wouldSave.sleeps > 0 && (
         <Tile
           label="Observe mode would save"
@@ -60,6 +68,7 @@ function Breakdown({ report, route }: { report: SavingsReport; route: Route }): 
   const { shown, more } = usePaged(rows, 50);
   const best = Math.max(rows[0]?.net ?? 0, Number.MIN_VALUE);
   const share: Columns<SavingsRow> = [["Against the largest", ({ net }) => <Bar share={net / best} />, "share"]];
+  const columns = [...HOURS, ...(report.total.saved.databaseHours > 0 ? DATABASE_HOURS : []), ...DOLLARS, ...share];
   const groups = Object.keys(GROUPS).map((group): [string, string] => [group, `By ${group}`]);
   const controls = (
     <div class="row">
@@ -69,7 +78,7 @@ function Breakdown({ report, route }: { report: SavingsReport; route: Route }): 
   );
   return (
     <Card title="Largest first" aside={controls}>
-      <Table rows={shown} keys={shown.map(({ name }) => name)} columns={[...COLUMNS, ...share]} />
+      <Table rows={shown} keys={shown.map(({ name }) => name)} columns={columns} />
       {rows.length === 0 && <p class="empty">Nothing matches.</p>}
       {more}
       <p class="card-foot">
