@@ -172,6 +172,7 @@ export async function inputFromAccount(query: AccountQuery): Promise<AdviceInput
   const from = to - query.days * DAY;
   const source: AdviceInput = { start: from, minutes: (to - from) / MINUTE, candidates: [], skipped: [], notes: [] };
   const examined: Examined[] = [];
+  const internal: string[] = [];
   const databases = new Set<string>();
   for (const place of query.places) {
     query.onPlace(place.name);
@@ -181,14 +182,19 @@ export async function inputFromAccount(query: AccountQuery): Promise<AdviceInput
       const result = await examine(found, nameOf(found), { from, to }, query);
       if (typeof result === "string") source.skipped.push({ name: nameOf(found), reason: result });
       else examined.push(result);
-      const used = typeof result === "string" ? [] : await databasesOfTask(place.apis.ecs, found.view.taskDefinition);
+      if (found.view.otherIngress.length > 0) internal.push(nameOf(found));
+      const used = await databasesOfTask(place.apis.ecs, found.view.taskDefinition);
       for (const name of used) databases.add(`${name}@${place.name}`);
     }
   }
   source.candidates = examined;
   if (databases.size > 0)
     source.notes.push(
-      `Their databases are not counted, and can stop too if a claim names them: ${[...databases].join(", ")}.`,
+      `Databases are not priced, and can stop too if a claim names them: ${[...databases].join(", ")}.`,
+    );
+  if (internal.length > 0)
+    source.notes.push(
+      `Services that others call directly are not priced, and may sleep with their callers: ${internal.join(", ")}.`,
     );
   for (const [kind, text] of Object.entries(CAVEATS)) {
     const names = examined.filter(({ caveat }) => caveat === kind).map(({ name }) => name);

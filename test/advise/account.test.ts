@@ -5,8 +5,9 @@ import { MINUTE } from "../../shared/api/time.ts";
 import { DEFAULT_PRICES } from "../../shared/operate/prices.ts";
 import { noRequests, sendRequests } from "../../sim/client.ts";
 import { drivenInstallationOf } from "../../sim/installation.ts";
+import { shapeOf } from "../../sim/live/shapes.ts";
 import { addUntagged } from "../operate/spokes-support.ts";
-import { TestWorld } from "../support/world.ts";
+import { claim, spoke, TestWorld } from "../support/world.ts";
 
 const EU = "eu-west-1";
 const SHAPES = {
@@ -40,4 +41,29 @@ test("the requests of every shape that sleeps are read, and the waker is left ou
   );
   expect(skipped).toEqual([{ name: `apps/bridge-nlb@${EU}`, reason: expect.stringContaining("takes instances") }]);
   expect(notes).toEqual([expect.stringMatching(/Open connections.*apps\/nlb@.*apps\/grpc@/)]);
+});
+
+test("of the environment that ebb up invents, the worker is replayed, and what is not priced is named", async () => {
+  const world = new TestWorld();
+  const specs = {
+    web: { dependsOn: ["api"] },
+    api: { databases: [{ name: "orders" }] },
+    worker: { queues: [{ name: "jobs" }] },
+  };
+  const claims = Object.entries(specs).map(([name, spec]) =>
+    claim({ ...spec, environment: "staging", spokes: [spoke(EU, { cluster: "apps", service: name })] }, { name }),
+  );
+  for (const each of claims) world.provide(each, () => ({ capacity: "fargate", ...shapeOf(each, claims) }));
+  await world.runFor(MINUTE);
+
+  const apis = drivenInstallationOf(world).access(world.spoke(EU), "auditor");
+  const query = { now: world.now, days: 1, prices: DEFAULT_PRICES, requestsPerTask: 600 };
+  const { candidates, notes } = await inputFromAccount({
+    ...query,
+    places: [{ name: EU, apis }],
+    wanted: () => true,
+    onPlace: () => {},
+  });
+  expect(candidates.map(({ ecs }) => ecs.service)).toEqual(["web", "worker"]);
+  expect(notes.join("\n")).toMatch(/Databases are not priced.*orders@.*\n.*not priced.*apps\/api@/);
 });
