@@ -6,6 +6,8 @@ import { styled, tableOf } from "../common/terminal.ts";
 import type { Column } from "../page/columns.ts";
 
 const LONGEST_PATH = 30;
+const STEADY_CALLERS =
+  "An entry with a userAgent is for a caller that repeats one request at a steady interval. It would get 503 during a sleep, so leave the entry out if that request does work, and list it in probes if it should see 200.";
 
 const COLUMNS: Column<Visitor>[] = [
   ["Hours", ({ shareOfHours }) => percent(shareOfHours), "number"],
@@ -21,7 +23,8 @@ export function visitorsText(visitors: Visitor[], advised: { ignore: Ignore[]; s
         `Add this to the claim's spec, and deliver the access logs to a CloudWatch log group under ${ACCESS_LOG_PREFIX}:`,
         ...stringify({ ignore: advised.ignore }).trimEnd().split("\n"),
         advised.saving,
+        ...(advised.ignore.some(({ userAgent }) => userAgent) ? [STEADY_CALLERS] : []),
       ]
-    : ["Ignoring the known bots would save nothing more."];
+    : ["Ignoring the known bots, and any check that comes at a steady interval, would save nothing more."];
   return [...tableOf(visitors, COLUMNS), "", ...lines.map((line) => styled(line, undefined))];
 }

@@ -12,7 +12,7 @@ const FIREFOX = "Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/128.0";
 const IGNORE = [{ agents: ["crawlers"] }, { path: "*/.env*" }];
 
 /** Two days on which people come for eight hours, and bots all the time. */
-function logFile(group = GROUP) {
+function logFile(group = GROUP, more = (_add, _at) => {}) {
   const lines = [];
   for (let at = 0; at < 2 * DAY; at += 10 * MINUTE) {
     const time = isoTime(START + at);
@@ -23,6 +23,7 @@ function logFile(group = GROUP) {
     if (at % (20 * MINUTE)) add("/robots.txt", 200, "Googlebot/2.1");
     else add("/.env?secret", 404, "\u001b[2Jscan");
     if (at % DAY >= 9 * HOUR && at % DAY < 17 * HOUR) add("/index.php", 200, FIREFOX);
+    more(add, at);
   }
   return scratch()("access.log", `${lines.join("\n")}\n`);
 }
@@ -43,6 +44,25 @@ describe("given access logs", () => {
     const { stdout } = await run(...flags);
     expect(stdout).toMatch(/Who keeps web awake[\s\S]*Googlebot[\s\S]*- path: "\*\/\.env\*"[\s\S]*would then save \$4/);
     expect([stdout.includes("\u001b"), stdout.includes("secret")]).toEqual([false, false]);
+  });
+
+  it("ebb advise offers an entry for a check that comes by the clock, with the bots", async () => {
+    const check = { path: "/healthz", userAgent: "python-requests/2.31" };
+    const file = logFile(GROUP, (add, at) => {
+      if (at % (20 * MINUTE) === 0) add(check.path, 200, check.userAgent);
+      // A job, an open tab, a caller with no name, and one that keeps no interval.
+      if (at % (4 * HOUR) === 0) {
+        add("/cron/run", 200, "curl/8.5");
+        for (const agent of [FIREFOX, "-"]) add("/poll", 200, agent);
+      }
+      if (at % DAY >= 9 * HOUR && at % DAY < 17 * HOUR && at % (70 * MINUTE) < 20 * MINUTE) add("/a", 200, "okhttp/4");
+    });
+    const flags = ["advise", "--trace", file, "--after", "30m"];
+    const [{ visitors, ignoring }] = (await runJson(...flags)).services;
+    expect(claimSchema.parse(ignoring.claim).spec.ignore).toEqual([...IGNORE, check]);
+    expect(visitors.find(({ path }) => path === check.path)).toMatchObject({ requests: 144, ignorable: 144 });
+    expect(ignoring.gain).toBeGreaterThan(30);
+    expect((await run(...flags)).stdout).toMatch(/userAgent: python-requests[\s\S]*steady\s+interval/);
   });
 
   it("ebb why does the same for a claim, and refuses another service's log", async () => {
