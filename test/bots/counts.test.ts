@@ -32,6 +32,10 @@ describe("with logs", () => {
     expect(sorted("11111111111121100", everyMinute(11))).toEqual(["none", "00000000000010000"]);
   });
 
+  it("a monitor that has missed a call accounts for nothing after it", () => {
+    expect(sorted("11111111111001000", everyMinute(11))).toEqual(["none", "00000000000001000"]);
+  });
+
   it("a monitor may be steady only in each of its places", () => {
     const logged = [...everyMinute(11), ...everyMinute(11, 40 * SECOND, "b")];
     expect(sorted("22222222222222200", logged)).toEqual(["none", "none"]);

@@ -38,8 +38,14 @@ function subtracted({ start, counts }: RequestHistory, times: number[]): number[
   return left;
 }
 
+/** Whether complete minutes show that no request came within `slackMs` of that time. */
+function wasSilent({ start, counts }: RequestHistory, time: number, slackMs: number): boolean {
+  const [first = 0, last = 0] = [time - slackMs, time + slackMs].map((each) => Math.floor((each - start) / MINUTE));
+  return first >= 0 && last < counts.length - 1 - LAG_MINUTES && counts.slice(first, last + 1).every((count) => !count);
+}
+
 /** The times of the calls since a sender's last logged one. Undefined unless it keeps to a timer. */
-function callsDue(calls: LoggedRequest[], from: number, until: number): number[] | undefined {
+function callsDue(calls: LoggedRequest[], counted: RequestHistory, from: number, until: number): number[] | undefined {
   const times = calls.map(({ at }) => at).sort((one, other) => one - other);
   const [first = 0, last = 0] = [times[0], times.at(-1)];
   const periodMs = (last - first) / (times.length - 1);
@@ -49,18 +55,21 @@ function callsDue(calls: LoggedRequest[], from: number, until: number): number[]
   const isSteady = times.length >= LEAST_CALLS && first < from && periodMs >= SECOND && times.slice(1).every(onTime);
   if (!isSteady) return undefined;
   const count = last + periodMs < from ? 0 : Math.floor((until - last) / periodMs);
-  return Array.from({ length: count }, (_, index) => last + (index + 1) * periodMs);
+  const due = Array.from({ length: count }, (_, index) => last + (index + 1) * periodMs);
+  // One that has missed a call has stopped, and what came after was somebody else.
+  const missed = due.findIndex((time) => wasSilent(counted, time, EDGE_MS + MOST_JITTER * periodMs));
+  return missed < 0 ? due : due.slice(0, missed);
 }
 
 /**
  * Logs come later than metrics, so a monitor that calls every minute always has calls that are counted and not logged.
  * One that calls from several places may keep to a timer only in each of them.
  */
-function allCallsDue(ignored: LoggedRequest[], from: number, until: number): number[] {
+function allCallsDue(ignored: LoggedRequest[], counted: RequestHistory, from: number, until: number): number[] {
   const byClient = (calls: LoggedRequest[]): number[] =>
-    [...groupedBy(calls, ({ client }) => client).values()].flatMap((own) => callsDue(own, from, until) ?? []);
+    [...groupedBy(calls, ({ client }) => client).values()].flatMap((own) => callsDue(own, counted, from, until) ?? []);
   const senders = [...groupedBy(ignored, ({ sender }) => sender).values()];
-  return senders.flatMap((calls) => callsDue(calls, from, until) ?? byClient(calls));
+  return senders.flatMap((calls) => callsDue(calls, counted, from, until) ?? byClient(calls));
 }
 
 export function sortedByLogs(counted: RequestHistory, logged: LoggedRequest[], now: number): Sorted {
@@ -80,6 +89,6 @@ export function sortedByLogs(counted: RequestHistory, logged: LoggedRequest[], n
   return {
     used: demand.map((count, minute) => count + (minute < firstPending ? (missing[minute] ?? 0) : 0)),
     unlogged,
-    awaited: subtracted({ start, counts: unlogged }, allCallsDue(ignored, start + firstPending * MINUTE, now)),
+    awaited: subtracted({ start, counts: unlogged }, allCallsDue(ignored, counted, start + firstPending * MINUTE, now)),
   };
 }
