@@ -37,6 +37,11 @@ export const ignoreSchema = z
       ),
   })
   .refine(({ path, userAgent, agents }) => path ?? userAgent ?? agents, EMPTY)
+  .refine(({ path, userAgent, agents }) => userAgent ?? agents ?? !path?.match(ANY_PATH), {
+    path: ["path"],
+    message: ONLY_WILDCARDS,
+  })
+  .refine(({ userAgent }) => !userAgent?.match(ONLY_STARS), { path: ["userAgent"], message: NO_WILDCARD })
   .meta(
     celRules(
       { rule: "has(self.path) || has(self.userAgent) || has(self.agents)", message: EMPTY },
@@ -54,9 +59,3 @@ export const ignoreSchema = z
   );
 
 export type Ignore = z.output<typeof ignoreSchema>;
-
-/** Not part of the schema, because a stored claim that has such an entry must still open. */
-export function wildcardProblem({ path, userAgent, agents }: Ignore): { field: string; message: string } | undefined {
-  if (userAgent?.match(ONLY_STARS)) return { field: "userAgent", message: NO_WILDCARD };
-  return path?.match(ANY_PATH) && !userAgent && !agents ? { field: "path", message: ONLY_WILDCARDS } : undefined;
-}

@@ -412,6 +412,11 @@ export type Discovery = z.output<typeof discoverySchema>;
 export type ServiceState = z.output<typeof serviceStateSchema>;
 export type Schedule = z.output<typeof scheduleSchema>;
 export type ClaimRecord = z.output<typeof claimFields> & { claim: CapacityClaim };
+
+/** A deleted claim keeps each service until it has handed that back. */
+export function isReleased({ deleted, spokes }: ClaimRecord): boolean {
+  return deleted && spokes.length === 0;
+}
 export type SetRecord = z.output<typeof setRecordFields> & { set: CapacityClaimSet; schedule: Schedule };
 export type PoolRecord = z.output<typeof poolRecordSchema>;
 export type DatabaseRecord = z.output<typeof databaseRecordSchema>;

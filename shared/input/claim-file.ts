@@ -2,7 +2,8 @@ import * as z from "zod";
 import { type CapacityClaim, claimId, dependencyCycle } from "../api/claim.ts";
 import { byKind, type ClaimOrSet, isSet, objectId } from "../api/claim-set.ts";
 import { admitsNamespace, type Config, findSpoke, sameResidency } from "../api/config.ts";
-import { admittedClaimSchema, admittedSetSchema } from "../claim/admission.ts";
+import { claimSchema } from "../claim/schema.ts";
+import { claimSetSchema } from "../claim/set-schema.ts";
 import { type FileError, problemsIn, quoted } from "./input-error.ts";
 import { type FieldProblem, suggestion } from "./schema-messages.ts";
 import { readYaml, type YamlValue } from "./yaml-file.ts";
@@ -37,9 +38,7 @@ export function parseClaimOrSet(source: YamlValue): ClaimOrSet {
   const misspelt = Object.keys(metadata).find((key) => key !== "namespace" && suggestion(key, ["namespace"]));
   if (misspelt)
     throw source.refuse([{ path: ["metadata", misspelt], message: "is not a known field. Did you mean namespace?" }]);
-  return kind && kindMeant(kind) === "CapacityClaimSet"
-    ? source.parse(admittedSetSchema)
-    : source.parse(admittedClaimSchema);
+  return kind && kindMeant(kind) === "CapacityClaimSet" ? source.parse(claimSetSchema) : source.parse(claimSchema);
 }
 
 function spokeProblems(config: Config, namespace: string, name: string, path: PropertyKey[]): FieldProblem[] {

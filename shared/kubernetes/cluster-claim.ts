@@ -3,7 +3,8 @@ import { toDotPath } from "zod/v4/core";
 import { API_VERSION } from "../api/claim.ts";
 import type { ClaimOrSet } from "../api/claim-set.ts";
 import { clusterSetStatusSchema, clusterStatusSchema } from "../api/cluster-status.ts";
-import { admittedClaimSchema, admittedSetSchema } from "../claim/admission.ts";
+import { claimSchema } from "../claim/schema.ts";
+import { claimSetSchema } from "../claim/set-schema.ts";
 import { check } from "../input/schema-messages.ts";
 import type { ClaimEvent } from "./context.ts";
 
@@ -39,7 +40,7 @@ export interface ClusterClaim extends Pick<ClaimObject, "kind" | "metadata" | "s
 }
 
 function parseClaim({ kind, metadata, spec }: Omit<ClaimObject, "status">): ReturnType<typeof check<ClaimOrSet>> {
-  const schema = kind === "CapacityClaim" ? admittedClaimSchema : admittedSetSchema;
+  const schema = kind === "CapacityClaim" ? claimSchema : claimSetSchema;
   return check<ClaimOrSet>(schema, { apiVersion: API_VERSION, kind, metadata, spec });
 }
 

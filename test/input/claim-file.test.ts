@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { claimSchema } from "../../shared/claim/schema.ts";
 import { loadClaims } from "../../shared/input/claim-file.ts";
 import { loadConfig } from "../../shared/input/config-file.ts";
 import { refusal, saved } from "./files.ts";
@@ -46,12 +45,11 @@ test.each([
   expect(load(content)).toEqual(load(CLAIM));
 });
 
-test.each(["*", "/*", "**", "*/*"])("refuses to ignore the path %s alone, which a stored claim may have", (path) => {
+test.each(["*", "/*", "**", "*/*"])("refuses to ignore the path %s alone", (path) => {
   const text = (rest = "") => `${CLAIM}  ignore: [{ path: "${path}"${rest} }]\n`;
   expect(() => load(text())).toThrow("spec.ignore[0].path: a path of only wildcards would ignore everything.");
   expect(() => load(text(', userAgent: "*"'))).toThrow("spec.ignore[0].userAgent: * is no wildcard");
   expect(load(text(", agents: [crawlers]"))).toHaveLength(1);
-  expect(claimSchema.safeParse(parse(text())).success).toBe(true);
 });
 
 test.each([

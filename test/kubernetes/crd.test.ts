@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { CRD_FILE, crdYaml } from "../../scripts/crd-file.ts";
-import { admittedClaimSchema } from "../../shared/claim/admission.ts";
+import { claimSchema } from "../../shared/claim/schema.ts";
 import { claimSetSchema } from "../../shared/claim/set-schema.ts";
 import { type Kube, startKube } from "../support/kube.ts";
 import { program } from "../support/program.ts";
@@ -98,7 +98,7 @@ describe.skipIf(!program("kube-apiserver"))("on a real API server", () => {
   const tryOut = (claim) => kube.request("POST", `${claimsPath()}?dryRun=All&fieldValidation=Strict`, claim);
 
   async function expectAgreement(claim) {
-    const [{ status, body }, parsed] = [await tryOut(claim), admittedClaimSchema.safeParse(claim)];
+    const [{ status, body }, parsed] = [await tryOut(claim), claimSchema.safeParse(claim)];
     expect(status === 201, body.message ?? parsed.error?.message).toBe(parsed.success);
     if (parsed.success) expect(body.spec).toEqual(parsed.data.spec);
     return body;

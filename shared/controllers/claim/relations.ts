@@ -1,13 +1,12 @@
 // The other claims that bear on one claim, and the indexes through which they find each other.
 
 import { type CapacityClaim, claimId, dependencyCycle, dependencyIds, environmentId } from "../../api/claim.ts";
-import { type ClaimRecord, serviceKey } from "../../api/state.ts";
+import { type ClaimRecord, isReleased, serviceKey } from "../../api/state.ts";
 import { callersOf } from "../../cycle/dependencies.ts";
 import type { DecisionInput } from "../../cycle/input.ts";
 import { usersAlarms } from "../../demand/index.ts";
 import { indexes, readClaims, type Store } from "../../store/store.ts";
 import { readDatabases } from "../database/work.ts";
-import { isReleased } from "../set/changes.ts";
 
 export type Relations = Pick<DecisionInput, "dependents" | "dependencies" | "peers" | "databases" | "dependencyCycle">;
 

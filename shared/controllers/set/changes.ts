@@ -20,10 +20,6 @@ export function keptByOf({ set, reportedAt }: Pick<SetRecord, "set" | "reportedA
   };
 }
 
-export function isReleased({ deleted, spokes }: ClaimRecord): boolean {
-  return deleted && spokes.length === 0;
-}
-
 /** Stored records have no undefined fields. */
 function sameSpec(one: CapacityClaim, other: CapacityClaim): boolean {
   const [first, second] = [one, other].map(({ spec }) => JSON.parse(JSON.stringify(spec)));

@@ -1,8 +1,8 @@
 import { claimId } from "../../api/claim.ts";
 import { groupedBy } from "../../api/collections.ts";
+import { isReleased } from "../../api/state.ts";
 import { type Listing, recordKeys } from "../../store/store.ts";
 import { SWEEP, type Work } from "../runtime/work.ts";
-import { isReleased } from "./changes.ts";
 import { isSetReleased } from "./status.ts";
 
 /** The sets that are due, and those whose record is lost or lacks a claim that they keep. */

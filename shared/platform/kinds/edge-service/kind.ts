@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { API_VERSION, type ClaimSpec } from "../../../api/claim.ts";
 import { digest } from "../../../api/names.ts";
-import { admittedClaimSchema } from "../../../claim/admission.ts";
+import { claimSchema } from "../../../claim/schema.ts";
 import { check } from "../../../input/schema-messages.ts";
 import { AWS } from "../../aws.ts";
 import type { Composed } from "../../composed.ts";
@@ -28,7 +28,7 @@ function claimSpecOf(composer: ServiceComposer): ClaimSpec {
   const service = serviceName({ composer });
   const spokes = spec.spokes.map((spoke) => ({ ...spoke, cluster: clusterName(spoke.name), service }));
   const claim = { apiVersion: CLAIM.apiVersion, kind: CLAIM.kind, metadata: { name, namespace } };
-  const result = check(admittedClaimSchema, { ...claim, spec: { ...spec.capacity, spokes } });
+  const result = check(claimSchema, { ...claim, spec: { ...spec.capacity, spokes } });
   if ("value" in result) return result.value.spec;
   const { path = [], message = "" } = result.problems[0] ?? {};
   const field = path.map(String).join(".");
