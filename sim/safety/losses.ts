@@ -73,7 +73,8 @@ export class Losses extends RunChecker {
       this.run.conditions.struckUntil(what, request.headers[ID_HEADER]?.[0]) > 0;
     // A load balancer's own 503 says that it had no target. A cover's is passed on only if the request may not be repeated.
     const asked = isSafeToRepeat(request) ? [workload] : this.run.checker.path(workload);
-    if (status === 503) return asked.some((each) => this.run.checker.history(each).exposedAt !== undefined);
+    const histories = asked.map((each) => this.run.checker.history(each));
+    if (status === 503) return histories.some(({ exposedAt, switchedOff }) => exposedAt !== undefined || switchedOff);
     if (struck("request died") || cutByOthers) return true;
     const tooSlow = Number(request.headers[ANSWER_TIME_HEADER]?.[0]) > idleTimeoutMs(workload);
     if (status === 504) return tooSlow;
