@@ -153,8 +153,10 @@ const discoverySchema = z.object({
   bindings: z.array(bindingSchema),
   listeners: z.array(listenerSchema),
   wakerGroups: z.array(wakerGroupSchema),
-  /** `denied` if the spoke's role may not read it. */
-  restoreRecord: restoreRecordSchema.extend({ denied: z.boolean().optional() }).optional(),
+  /** `denied` if the spoke's role may not read it, and `foreign` if it tells of another claim's sleep. */
+  restoreRecord: restoreRecordSchema
+    .extend({ denied: z.boolean().optional(), foreign: z.boolean().optional() })
+    .optional(),
   pools: z.array(z.string()),
   /** Those whose group has one of ebb's own tags. */
   raisedPools: z.array(z.string()).optional(),

@@ -356,6 +356,13 @@ function repair(service: ServiceInstance, input: DecisionInput): Step | undefine
   const diverted = Boolean(service.front.plan(service, input)?.detach.length);
   if (!scaledDown && !diverted) return undefined;
 
+  // After a lost table, another claim can have taken the service over and put it to sleep.
+  if (scaledDown && (!service.spec || state.discovery?.heldBy)) {
+    const asked = ask(service, "discovery");
+    if (asked) return undecided(service, asked, now);
+    if (known(service.seen.discovery)?.restoreRecord?.foreign) return undefined;
+  }
+
   // The count of 0 may be the autoscaler's, and it would stop the restored task again and again.
   const emptied = service.target.stoppedByAutoscaler(service);
   if (emptied && "needs" in emptied) return undecided(service, emptied, now);

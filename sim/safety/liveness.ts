@@ -34,7 +34,7 @@ interface BadState {
   what: string;
   patienceMs: number;
   /** What its repair needs besides the hub and the APIs that every pass reads in the service's own spoke. */
-  needs?: "demand" | "waker" | "otherSpokes";
+  needs?: "demand" | "waker" | "routes" | "otherSpokes";
   /** The waker repairs it alone, with neither the hub, events nor its table. */
   byWaker?: boolean;
 }
@@ -98,6 +98,7 @@ export class LivenessChecker extends RunChecker {
       const unheard = conditions.endOf(["lostEvents", "delayedEvents", "spokeCutOff", "spokeDown"], spoke);
       return Math.max(until, unheard, conditions.struckUntil(["waker", "wakerStore"], spoke));
     }
+    if (needs === "routes") return Math.max(until, conditions.struckUntil("wakerStore", spoke)) + AFTER_FAULT_MS;
     if (needs !== "demand") return until + AFTER_FAULT_MS;
     // If a fault took the report of a lone request, nothing tells of it until its metric is complete.
     const unreported = conditions.endOf(["lostEvents", "delayedEvents", "spokeCutOff", "spokeDown"], spoke);
@@ -143,6 +144,7 @@ export class LivenessChecker extends RunChecker {
       diverted && ["Awake", "WouldSleep"].includes(this.#stateOf(workload)?.cycle.phase ?? "Awake"),
       6,
       "had a waker in front though it was awake",
+      "routes",
     );
     if (!stopped) return badStates;
 

@@ -39,7 +39,9 @@ export async function readRestoreRecord(
   name: ServiceName,
 ): Promise<Discovery["restoreRecord"]> {
   try {
-    return mergedRecord((await readRestoreParameters(ssm, name)).filter((each) => each.claim === claim));
+    const parts = await readRestoreParameters(ssm, name);
+    const own = mergedRecord(parts.filter((each) => each.claim === claim));
+    return parts.some((each) => each.claim !== claim && each.saved) ? { ...own, foreign: true } : own;
   } catch (error) {
     if (isDenial(error)) return { denied: true };
     throw error;

@@ -5,6 +5,31 @@ import { COPIED_RULE, EU, US } from "./script.ts";
 /** The state table is emptied at the worst moment. */
 export const LOST_TABLE = [
   {
+    name: "after a lost table, a deleted claim sees its service asleep under another claim",
+    guards: [
+      {
+        file: "shared/cycle/cycle.ts",
+        find: "known(service.seen.discovery)?.restoreRecord?.foreign",
+        replace: "false",
+      },
+    ],
+    breaks: /^rule 8/,
+    async run(script) {
+      const { claim } = script.harness.cluster.named("web")[0];
+      const phases = (name) =>
+        script.harness.audit.filter((entry) => entry.claim === name && entry.event === "PhaseChanged");
+      await script.untilPhase("Asleep");
+      script.inject({ do: "emptyTable" }, { do: "deleteClaim" });
+      await script.untilPhase("Awake");
+      script.inject({ do: "autoscale", count: 3 });
+      await script.runFor(5 * SECOND);
+      script.world.apply({ ...claim, metadata: { namespace: "shop", name: "next" } });
+      await script.until("the next claim's sleep", () => phases("shop/next").at(-1)?.to === "Asleep");
+      await script.runFor(3 * MINUTE);
+      script.failIf(phases("shop/next").at(-1)?.to !== "Asleep", 8, "ended the next claim's sleep");
+    },
+  },
+  {
     name: "the table is lost, and the claim deleted, just after the waker's rule has gone",
     setUp: COPIED_RULE,
     guards: [{ file: "shared/fronts/waker/waker-groups.ts", find: "input.now >= until", replace: "true" }],
