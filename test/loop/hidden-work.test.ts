@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { DAY, HOUR, MINUTE, SECOND } from "../../shared/api/time.ts";
+import { claimSchema } from "../../shared/claim/schema.ts";
+import { cpu } from "../../shared/demand/cpu/index.ts";
 import { learnLevels } from "../../shared/demand/cpu/resting.ts";
 import { compute, giveTaskRole } from "../../sim/hidden-work.ts";
 import { claim, spoke, TestWorld } from "../support/world.ts";
@@ -127,6 +129,14 @@ describe("CPU", () => {
     flow.perMinute = 0;
     await world.runFor(10 * MINUTE);
     expect(world.transitions()).toEqual([]);
+  });
+
+  it("sees a job that has just begun, though its last two minutes are incomplete", () => {
+    const recent = { start: 0, stepMs: MINUTE, cpu: [30, 30, 90, 90, 45, 45, 0], requestsPerMinute: [] };
+    const history = { start: -DAY, stepMs: 5 * MINUTE, cpu: Array(288).fill(30), requestsPerMinute: [] };
+    const service = { seen: { cpu: { ok: true, value: { recent, history } } } };
+    const { spec } = claimSchema.parse(claim({ sleep: { after: "1m" } }));
+    expect(cpu.evaluate(service, { claim: { spec }, now: 6.5 * MINUTE }).reason).toBe("CpuInUse");
   });
 
   it("keeps it awake through a job that began with its tasks", async () => {

@@ -73,10 +73,10 @@ function judge(service: ServiceInstance, { recent, history }: Cpu, { claim, now 
   );
   const quietAt = endOf(last) + milliseconds(claim.spec.sleep.after) + METRIC_LAG_MS;
   if (last >= 0 && now < quietAt) return busy(last, quietAt);
-  // A job may have just begun, or have begun with the task. The newest point may be incomplete, so the one before counts too.
+  // A job may have just begun, or have begun with the task. The newest points may be incomplete, so the one before counts too.
   const newest = recent.cpu.findLastIndex((value) => value > 0);
   const latest = high.lastIndexOf(true);
-  const underWay = latest >= Math.max(0, newest - 1) && now < endOf(newest) + 2 * METRIC_LAG_MS;
+  const underWay = latest >= Math.max(0, newest - LAG_MINUTES) && now < endOf(newest) + 2 * METRIC_LAG_MS;
   return underWay ? busy(latest, now + METRIC_LAG_MS) : IDLE;
 }
 
