@@ -57,7 +57,7 @@ export const LOST_TABLE = [
         replace: "(record.spokes.length > 0 ? claimedSpokes(record) : record.claim.spec.spokes).filter(",
       },
     ],
-    breaks: /^rule 6: eu-west-1.* had a waker in front though it was awake/,
+    breaks: /^rule 8: eu-west-1.* stayed at zero with no Enforce claim/,
     async run(script) {
       await script.untilPhase("Asleep");
       // The sweep would find the sleeper too, but not until it next lists the spoke's groups.

@@ -57,7 +57,7 @@ export const RARE = [
     name: "a sleeper leaves its claim while the table is lost",
     setUp: { ...COPIED_RULE, spills: { [EU]: [], [US]: [] } },
     guards: [{ file: "shared/controllers/sweep/strays.ts", find: "!isDue(spoke, hub.clock.now())", replace: "true" }],
-    breaks: /^rule 6: .*had a waker in front/,
+    breaks: /^rule 8: us-east-1.* stayed at zero with no Enforce claim/,
     async run(script) {
       await script.untilPhase("Asleep", { spoke: US });
       const spokes = [{ name: EU, cluster: "apps", service: "web" }];
