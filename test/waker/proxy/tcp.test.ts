@@ -76,7 +76,12 @@ describe("a TCP connection", () => {
   it.each([false, true])("is reset by a reply, with tls %s", async (tls) => {
     const waker = await proxy("tcp", undefined, { tls });
     const client = dial(waker, "a", { tls });
-    (await waker.exchange()).reply({ status: 503, headers: {}, body: "no" });
+    let tickets = 0;
+    client.socket.on("session", () => tickets++);
+    const exchange = await waker.exchange();
+    // libuv reports a RST that comes together with data as a clean end, and a TLS 1.3 server sends two tickets.
+    await until(() => !tls || tickets === 2);
+    exchange.reply({ status: 503, headers: {}, body: "no" });
     await client.closed;
     expect([client.text, client.error]).toEqual(["", "ECONNRESET"]);
   });
